@@ -103,3 +103,9 @@ def test_training_writes_working_codecs_and_keeps_earlier_ones(tmp_path):
         training.train_cascade(ROOT / "sample_images", tmp_path, steps=3)
     with pytest.raises(ImageError, match="no images"):
         training.train_cascade(tmp_path, tmp_path / "more", steps=3)
+
+
+def test_force_does_not_replace_a_link(tmp_path):
+    (tmp_path / "rate2.npz").symlink_to("elsewhere")
+    with pytest.raises(CodecError, match="not a regular file"):
+        training.train_cascade(ROOT / "sample_images", tmp_path, steps=1, force=True)

@@ -1,7 +1,6 @@
 """Decides, before any work, which outputs must not be written."""
 
 import os
-import stat
 import sys
 import unicodedata
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ from pathlib import Path
 from dncodec.batch.jobs import Job, Result
 from dncodec.batch.tasks import Task
 from dncodec.errors import OptionError
+from dncodec.files.outputs import EXISTS, obstacle
 
 # Where file systems take a.dnc and A.dnc for one file, as a rule.
 CASELESS = sys.platform in ("darwin", "win32")
@@ -36,21 +36,13 @@ def screen(jobs: list[Job], task: Task, force: bool, skip_existing: bool) -> tup
             to_do.append(job)
         elif skip_existing and job.target.is_file():
             settled.append(Result(job, "skipped"))
-        elif cause := _obstacle(job.target, is_input, force):
-            settled.append(Result(job, "failed", error=f"{job.target} {cause}"))
+        elif cause := obstacle(job.target, is_input, force):
+            hint = ", or keep it with --skip-existing" if cause == EXISTS else ""
+            settled.append(Result(job, "failed", error=f"{job.target} {cause}{hint}"))
         else:
             to_do.append(job)
     _refuse_clashes(claims)
     return to_do, settled
-
-
-def _obstacle(target: Path, is_input: bool, force: bool) -> str | None:
-    if is_input:
-        return "is an input, and is never overwritten; choose another output with -o"
-    # Replacing would remove the link or the device itself.
-    if not stat.S_ISREG(target.lstat().st_mode):
-        return "is not a regular file; choose another output with -o"
-    return None if force else "exists; replace it with --force, or keep it with --skip-existing"
 
 
 def _refuse_clashes(claims: Iterable[tuple[Path | None, Path]]) -> None:

@@ -10,9 +10,10 @@ import click
 
 from dncodec.cli.console import progress_bar, say, show
 from dncodec.cli.exits import naming
-from dncodec.cli.outputs import check_free
 from dncodec.errors import ImageError, LimitError
 from dncodec.extras import needs_extra
+from dncodec.files.atomic import write_atomic
+from dncodec.files.outputs import check_free
 
 if TYPE_CHECKING:
     import numpy as np
@@ -44,7 +45,6 @@ def analyze(paths: tuple[Path, ...], output: Path | None, force: bool, densities
     Fits the normalization pyramid to the images' greys and prints the mutual information that it leaves
     between neighbours; then the bits that each density model saves on held-out samples.
     """
-    from dncodec.files.atomic import write_atomic
     from dncodec.vision import dependence, normalization_pyramid
 
     with needs_extra("vision"):

@@ -7,7 +7,10 @@ import click
 from dncodec.cli import parameters
 from dncodec.cli.console import progress_bar, say, show
 from dncodec.cli.exits import naming
-from dncodec.cli.outputs import check_free
+from dncodec.errors import OptionError
+from dncodec.files.atomic import write_atomic
+from dncodec.files.outputs import check_free
+from dncodec.files.write import image_bytes
 
 # Rendering takes about 150 bytes and 15 microseconds per pixel.
 MAX_PIXELS = 50 * 10**6
@@ -58,9 +61,6 @@ def render(
 
     SCENE is a Radiance file, an OpenEXR file or an ordinary image. Prints the NLPD between scene and result.
     """
-    from dncodec.errors import OptionError
-    from dncodec.files.atomic import write_atomic
-    from dncodec.files.write import image_bytes
     from dncodec.picture import Picture
     from dncodec.vision import operators, rendering
     from dncodec.vision.display import Display

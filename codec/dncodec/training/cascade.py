@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dncodec.errors import CodecError, ImageError, OptionError
+from dncodec.errors import ImageError
 from dncodec.files.atomic import write_atomic
+from dncodec.files.outputs import check_free
 from dncodec.training.data import image_paths, read_images
 from dncodec.training.soap import Soap
 from dncodec.vision.cascade import REACH, pack
@@ -138,12 +139,9 @@ def train_cascade(
     There is one for each lambda, lowest rate first. They are also written every `CHECKPOINT_STEPS` steps,
     so an interrupted run leaves usable weights.
     """
-    if steps < 1:
-        raise OptionError("training needs at least one step")
     paths = [output / f"rate{number + 1}.npz" for number in range(len(LAMBDAS))]
     for path in paths:
-        if path.exists() and not force:
-            raise CodecError(f"{path}: exists; replace it with --force")
+        check_free(path, [], force)
     images = [
         np.broadcast_to(image, (*image.shape[:2], 3))
         for image in read_images(image_paths(folder))
@@ -151,7 +149,6 @@ def train_cascade(
     ]
     if not images:
         raise ImageError(f"{folder}: no images of at least {CROP}x{CROP} pixels to train on")
-    output.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(seed)
     trainee = Trainee().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
