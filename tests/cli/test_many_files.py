@@ -18,6 +18,21 @@ def test_a_tree_and_its_times_survive_both_ways(cli, photo, tree):
     assert [os.stat(f"out/{name}").st_mtime - 10**9 for name in tree("out")] == [1, 2, 0]
 
 
+def test_new_folders_are_as_private_as_those_that_they_mirror(cli, photo):
+    photo("in/private/deep/a.png")
+    photo("in/read-only/b.png")
+    for name, mode in {"": 0o750, "private": 0o700, "private/deep": 0o777, "read-only": 0o555}.items():
+        Path("in", name).chmod(mode)
+    before = os.umask(0o022)
+    try:
+        cli("encode", "-r", "in", "-o", "new/out")
+    finally:
+        os.umask(before)
+    names = "..", ".", "private", "private/deep", "read-only"
+    modes = [Path("new/out", name).stat().st_mode & 0o777 for name in names]
+    assert modes == [0o755, 0o750, 0o700, 0o755, 0o755]
+
+
 def test_a_leading_dash_works_after_two_dashes(cli, photo, tree):
     photo("-a.png")
     photo("-b.png")

@@ -89,12 +89,19 @@ def perform(job: Job, task: Task, threads: int, force: bool, converter: Converte
         _write_stdout(output)
         return result
     try:
-        job.target.parent.mkdir(parents=True, exist_ok=True)
+        _make_folder(job.target.parent, job.source and job.source.parent)
         write_atomic(job.target, output, replace=force, like=status)
     except OSError as error:
         cause = f"cannot write {job.target.name}: {describe(error, job.target)}"
         return Result(job, "failed", result.bytes_in, error=cause)
     return result
+
+
+def _make_folder(folder: Path, like: Path | None) -> None:
+    """Make `folder` with no wider permissions than `like`, and so on upwards while their names agree."""
+    if like and like.name == folder.name and not folder.parent.exists():
+        _make_folder(folder.parent, like.parent)
+    folder.mkdir(like.stat().st_mode & 0o777 | 0o700 if like else 0o777, parents=True, exist_ok=True)
 
 
 def _write_stdout(data: bytes) -> None:
