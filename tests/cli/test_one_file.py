@@ -105,6 +105,7 @@ def test_an_animation_needs_a_frame(cli):
         "decode a.dnc b.png --format tiff",
         "decode a.dnc --scale 3",
         "decode a.dnc b.dnc -o a.png",
+        "decode a.dnc b.dnc -o all.tiff",
         "compare - -",
         "frobnicate",
         "--frobnicate",

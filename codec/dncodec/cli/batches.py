@@ -12,10 +12,11 @@ import click
 
 from dncodec.batch import Job, Plan, Result, plan, run
 from dncodec.batch.cluster import dask_executor
-from dncodec.batch.tasks import Task
+from dncodec.batch.tasks import SUFFIX, Task
 from dncodec.cli.console import progress_bar, say, show
 from dncodec.cli.exits import FAILED
 from dncodec.errors import CodecError, OptionError
+from dncodec.files.write import FORMATS
 from dncodec.messages import byte_size
 
 STREAM = "-"
@@ -90,7 +91,7 @@ def _plan(task: Task, names: tuple[str, ...], output: str | None, recursive: boo
         return Plan([Job(source, Path(target))], [])
     if source is None:
         raise OptionError(f"stdin has no name to give a file in {output}; name the file with -o")
-    if output and task.suffix and output.lower().endswith(task.suffix) and not os.path.isdir(output):
+    if output and output.lower().endswith((SUFFIX, *FORMATS)) and not os.path.isdir(output):
         raise OptionError(f"several files cannot all become {output}; name a folder with -o")
     return plan(names, task, output, recursive=recursive)
 
