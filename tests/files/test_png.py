@@ -10,7 +10,7 @@ from PIL import Image
 from dncodec.errors import ImageError, LimitError
 from dncodec.files.read import read_image
 from dncodec.files.write import image_bytes
-from dncodec.limits import MAX_METADATA
+from dncodec.limits import MAX_METADATA, MAX_SIDE
 from dncodec.metadata import Text
 
 GREY = (b"IHDR", struct.pack(">IIBBBBB", 2, 1, 8, 0, 0, 0, 0))
@@ -76,6 +76,12 @@ def test_text_that_inflates_past_the_limit_is_refused():
     chunk = (b"zTXt", b"Key\0\0" + zlib.compress(bytes(MAX_METADATA // 16), 1))
     with pytest.raises(LimitError, match="metadata"):
         read_image(made_of(GREY, *[chunk] * 17, PIXELS))
+
+
+def test_a_side_that_no_dnc_file_can_have_is_refused_as_such():
+    header = (b"IHDR", (MAX_SIDE + 1).to_bytes(4) + GREY[1][4:])
+    with pytest.raises(LimitError, match="the format's limit"):
+        read_image(made_of(header, PIXELS))
 
 
 def test_an_animation_frame_is_blended_over_those_before_it():

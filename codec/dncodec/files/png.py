@@ -11,7 +11,7 @@ from fractions import Fraction
 import imagecodecs
 import numpy as np
 
-from dncodec.errors import ImageError, LimitError
+from dncodec.errors import ImageError
 from dncodec.files import tags
 from dncodec.files.stored import TRUNCATED, Stored, choose_frame
 from dncodec.limits import MAX_METADATA
@@ -26,8 +26,6 @@ FRAME_CONTROL = struct.Struct(">4xIIII4xBB")
 DEPTHS = {0: (1, 2, 4, 8, 16), 2: (8, 16), 3: (1, 2, 4, 8), 4: (8, 16), 6: (8, 16)}
 COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 PIXEL_CHUNKS = {"IHDR", "PLTE", "tRNS", "IDAT", "IEND", "acTL", "fcTL", "fdAT"}
-# The most that libpng reads.
-MAX_SIDE = 1_000_000
 UP_FILTER = 2
 IDAT_BYTES = 1 << 20
 
@@ -55,10 +53,6 @@ def read(data: bytes, frame: int | None) -> Stored:
     width, height, depth, colour_type, *_ = HEADER.unpack(chunks[0][1])
     if depth not in DEPTHS.get(colour_type, ()):
         raise ValueError(f"colour type {colour_type} with {depth} bits does not exist")
-    if max(width, height) > MAX_SIDE:
-        raise LimitError(
-            f"{width}x{height} is over the limit of {MAX_SIDE} a side for PNG; convert it to TIFF"
-        )
     frames = _frames(chunks)
     index = choose_frame(frame, len(frames))
     metadata = read_metadata(chunks, notes)
@@ -180,9 +174,8 @@ def read_metadata(chunks: list[Chunk], notes: list[str]) -> Metadata:
                 metadata = replace(metadata, exif=body)
             elif name == "pHYs":
                 x, y, metres = struct.unpack(">II?", body)
-                metadata = replace(
-                    metadata, density=tags.density(x, y, tags.METRES_PER_INCH if metres else None)
-                )
+                density = tags.density(x, y, tags.METRES_PER_INCH if metres else None)
+                metadata = replace(metadata, density=density)
             elif name in COLOUR_CHUNKS:
                 (colour[name],) = struct.unpack(f"{COLOUR_CHUNKS[name]}s", body)
             else:
@@ -218,9 +211,8 @@ def write(picture: Picture, threads: int | None) -> tuple[bytes, tuple[str, ...]
 
 
 def _filtered(pixels: np.ndarray) -> np.ndarray:
-    rows = (
-        np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).reshape(len(pixels), -1).view(np.uint8)
-    )
+    big_endian = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">"))
+    rows = big_endian.reshape(len(pixels), -1).view(np.uint8)
     filtered = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
     filtered[:, 0] = UP_FILTER
     filtered[0, 1:] = rows[0]
