@@ -72,7 +72,6 @@ def test_webp_says_that_grey_became_rgb():
         (noise(4), ".ppm", "alpha"),
         (noise(2), ".pnm", "alpha"),
         (noise(3), ".pgm", "colour"),
-        (noise(3), ".jpg", "use .png"),
     ],
 )
 def test_a_format_that_would_drop_samples_is_refused(pixels, suffix, cause):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import dncodec
 from dncodec.errors import OptionError
-from dncodec.files.write import SUFFIXES, image_bytes
+from dncodec.files.write import format_of, image_bytes
 from dncodec.limits import MAX_PIXELS
 from dncodec.models.catalog import ModelName
 from dncodec.options import Options
@@ -45,9 +45,8 @@ class Encode:
         # The caller reports the notes, with the file's name.
         picture = replace(picture, notes=())
         options = asdict(self.options)
-        return dncodec.encode(
-            picture, threads=threads, max_pixels=self.max_pixels, progress=progress, **options
-        ), ()
+        options["max_pixels"] = self.max_pixels
+        return dncodec.encode(picture, threads=threads, progress=progress, **options), ()
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,7 @@ class Decode:
     max_pixels: int = MAX_PIXELS
 
     def __post_init__(self) -> None:
-        if self.suffix.lower() not in SUFFIXES:
-            raise OptionError(f"cannot write {self.suffix} files; use {', '.join(SUFFIXES)}")
+        format_of(self.suffix)
         if self.scale < 1 or self.scale.bit_count() != 1:
             raise OptionError(f"--scale must be a power of two, not {self.scale}")
 

@@ -1,6 +1,7 @@
 """Teaches Pillow to open and save .dnc files. Importing this module registers the format."""
 
 import warnings
+from dataclasses import fields, replace
 from typing import IO, Any
 
 from PIL import Image, ImageFile
@@ -12,8 +13,7 @@ from dncodec.limits import FORMAT_PIXELS, MAX_PIXELS
 from dncodec.metadata import Metadata
 
 MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
-# The arguments of Image.save that go to dncodec.encode, and those that set metadata.
-OPTIONS = ("quality", "model", "tune", "lossless", "max_error", "max_bytes", "bpp", "rmse", "psnr", "strip")
+# The arguments of Image.save that go to dncodec.encode beside those in Options, and those that set metadata.
 CONTROLS = ("threads", "max_pixels", "progress")
 METADATA = ("icc_profile", "exif", "xmp", "dpi", "comment", "pnginfo")
 # Keys of Image.info that mean something to Pillow, so that no text may take them.
@@ -117,12 +117,11 @@ def _info(metadata: Metadata) -> dict[Any, Any]:
 
 
 def _save(image: Image.Image, file: IO[bytes], filename: str | bytes) -> None:
-    from dataclasses import replace
-
     from dncodec.files.pillow import from_pillow
 
     given = image.encoderinfo
-    options = {key: given[key] for key in OPTIONS + CONTROLS if key in given}
+    names = *(field.name for field in fields(dncodec.Options)), *CONTROLS
+    options = {key: given[key] for key in names if key in given}
     metadata = {key: given[key] for key in METADATA if key in given}
     picture = from_pillow(image, metadata, given.get("max_pixels", MAX_PIXELS))
     data = dncodec.encode(replace(picture, notes=()), **options)
