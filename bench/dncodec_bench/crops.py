@@ -22,9 +22,8 @@ class Crop:
 def busiest_window(pixels: Pixels) -> tuple[slice, slice]:
     """Return the window with the most detail. Only the original decides, so it favours no codec."""
     grey = np.atleast_3d(pixels).mean(axis=2, dtype=np.float32)
-    edges = np.abs(np.diff(grey, axis=0, prepend=grey[:1])) + np.abs(
-        np.diff(grey, axis=1, prepend=grey[:, :1])
-    )
+    edges = np.abs(np.diff(grey, axis=0, prepend=grey[:1]))
+    edges += np.abs(np.diff(grey, axis=1, prepend=grey[:, :1]))
     centre = np.unravel_index(uniform_filter(edges, SIDE, mode="constant").argmax(), grey.shape)
     top, left = (max(0, min(int(at) - SIDE // 2, n - SIDE)) for at, n in zip(centre, grey.shape, strict=True))
     return slice(top, top + SIDE), slice(left, left + SIDE)

@@ -35,9 +35,8 @@ figure img { zoom: 2; image-rendering: pixelated; display: block }
 
 
 def _image(data: bytes, kind: str, description: str) -> str:
-    return (
-        f'<img alt="{escape(description)}" src="data:image/{kind};base64,{base64.b64encode(data).decode()}">'
-    )
+    source = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+    return f'<img alt="{escape(description)}" src="{source}">'
 
 
 def _table(table: Table) -> str:

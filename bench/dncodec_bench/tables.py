@@ -73,10 +73,8 @@ def _per_image(results: Results, metric: str, ranked: dict[str, dict[str, Standi
 
 
 def _verdict(codec: str, standing: Standing) -> str:
-    if standing.worse_somewhere:
-        return (
-            f"{codec} is worse than {ANCHOR} somewhere on the grid on: {', '.join(standing.worse_somewhere)}."
-        )
+    if worse := standing.worse_somewhere:
+        return f"{codec} is worse than {ANCHOR} somewhere on the grid on: {', '.join(worse)}."
     gaps = [(image.worst, name) for name, image in standing.images.items() if image.worst is not None]
     if not gaps:
         return f"{codec} has no curve that overlaps {ANCHOR}'s, and no file that one of {ANCHOR}'s beats."

@@ -64,12 +64,10 @@ class Rig:
             # Most images need about the same setting as the one before.
             guess = self._last_match.get(peer.name, len(ladder) * 3 // 4)
             near = ladder[max(0, guess - 2) : guess + 3 : 4]
-            index = ladder.index(
-                first_reaching(ladder, excess, {setting: excess(setting) for setting in near})
-            )
+            known = {setting: excess(setting) for setting in near}
+            index = ladder.index(first_reaching(ladder, excess, known))
             return min(max(0, index - 1), index, key=lambda at: abs(excess(ladder[at])))
 
-        self._last_match[peer.name], _ = cached(
-            self.cache, peer, pixels, ("psnr", target, list(ladder)), search
-        )
+        question = "psnr", target, list(ladder)
+        self._last_match[peer.name], _ = cached(self.cache, peer, pixels, question, search)
         return ladder[self._last_match[peer.name]]

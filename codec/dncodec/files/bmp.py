@@ -34,11 +34,9 @@ def read(data: bytes, frame: int | None) -> Stored:
         start, size = struct.unpack_from("<II", data, 126)
         icc = data[FILE_HEADER + start :][:size]
     # The fourth byte is unused by the format, but some writers keep alpha there.
-    spare = (
-        data[image.tile[0].offset + 3 :: 4][: image.width * image.height]
-        if (bits, compression) == (32, 0)
-        else b""
-    )
+    spare = b""
+    if (bits, compression) == (32, 0):
+        spare = data[image.tile[0].offset + 3 :: 4][: image.width * image.height]
     has_alpha = image.mode == "RGB" and bool(spare.strip(b"\0")) and bool(spare.strip(b"\xff"))
 
     def decode() -> np.ndarray:
@@ -49,9 +47,8 @@ def read(data: bytes, frame: int | None) -> Stored:
         return grey_if_it_is(samples) if bits <= 8 else samples
 
     notes = ("its unused fourth channel holds data; kept as alpha",) if has_alpha else ()
-    return Stored(
-        *image.size, 8, decode, Metadata(icc, density=tags.density(x, y, tags.METRES_PER_INCH)), notes
-    )
+    metadata = Metadata(icc, density=tags.density(x, y, tags.METRES_PER_INCH))
+    return Stored(*image.size, 8, decode, metadata, notes)
 
 
 def _restore_palette(image: BmpImageFile, bits: int) -> None:

@@ -76,10 +76,7 @@ def _split(
         windows = sliding_window_view(image, shape)
         stripe, offset = np.divmod(np.arange(len(windows)), _STRIPE)
         for parity, half in enumerate(halves):
-            rows = random.choice(
-                np.flatnonzero((stripe % 2 == parity) & (offset <= _STRIPE - shape[0])), count
-            )
-            half.append(
-                windows[rows, random.integers(windows.shape[1], size=count)].reshape(count, -1) @ basis
-            )
+            within = np.flatnonzero((stripe % 2 == parity) & (offset <= _STRIPE - shape[0]))
+            rows, cols = random.choice(within, count), random.integers(windows.shape[1], size=count)
+            half.append(windows[rows, cols].reshape(count, -1) @ basis)
     return np.concatenate(halves[0]), np.concatenate(halves[1])

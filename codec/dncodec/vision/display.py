@@ -39,7 +39,6 @@ class Display:
         if colours is not None:
             drive, grey = drive[..., None], (colours @ LUMA)[..., None]
             chroma = drive * (colours - grey) / np.maximum(grey, 1e-30)
-            drive = drive + chroma * np.minimum(
-                1, (1 - drive) / np.maximum(chroma.max(2, keepdims=True), 1e-9)
-            )
+            room = (1 - drive) / np.maximum(chroma.max(2, keepdims=True), 1e-9)
+            drive = drive + chroma * np.minimum(1, room)
         return np.rint(255 * np.clip(drive, 0, 1) ** (1 / GAMMA)).astype(np.uint8)

@@ -33,13 +33,13 @@ def fit_pca(x: np.ndarray) -> Factorial:
     return _with_marginals(x, np.linalg.eigh(x.T @ x).eigenvectors)
 
 
-def fit_ica(x: np.ndarray, seed: int = 0) -> Factorial:
+def fit_ica(x: np.ndarray) -> Factorial:
     with needs_extra("vision"):
         from sklearn.decomposition import FastICA
         from sklearn.exceptions import ConvergenceWarning
     # A nearly elliptical density has no best rotation to converge to, and any one serves.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return _with_marginals(x, FastICA(random_state=seed).fit(x).components_.T)
+        return _with_marginals(x, FastICA(random_state=0).fit(x).components_.T)
 
 
 def _components(x: np.ndarray, filters: np.ndarray) -> np.ndarray:

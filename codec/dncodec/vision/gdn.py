@@ -6,7 +6,6 @@
 Samples are the rows of an (n, d) array, and have no mean.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -130,20 +129,11 @@ class Gdn(NamedTuple):
         return passes
 
 
-def fit_gdn(
-    x: np.ndarray,
-    *,
-    layers: int = 1,
-    joint: bool = True,
-    steps: int = 1500,
-    seed: int = 0,
-    progress: Callable[[float], None] | None = None,
-) -> Gdn:
+def fit_gdn(x: np.ndarray, *, layers: int = 1, joint: bool = True, steps: int = 1500) -> Gdn:
     """Fit all layers together by stochastic gradient ascent on the likelihood."""
-    random = np.random.default_rng(seed)
-    model = Gdn(
-        whitening(x), tuple(_new_layer(x.shape[1], joint, 0.3 / layers, random) for _ in range(layers))
-    )
+    random = np.random.default_rng(0)
+    untrained = tuple(_new_layer(x.shape[1], joint, 0.3 / layers, random) for _ in range(layers))
+    model = Gdn(whitening(x), untrained)
     optimisers = [[Adam() for _ in layer] for layer in model.layers]
     rates = (0.02, 0.08, 0.08, 0.02, 0.01)  # in the order of a layer's fields
     for step in range(steps):
@@ -153,8 +143,6 @@ def fit_gdn(
                 array -= rate * (1 - step / steps) * adam.slope(each)
             layer.alpha.clip(1, 3, out=layer.alpha)
             layer.epsilon.clip(0, _MAX_SLOPE / layer.alpha.max(axis=-1), out=layer.epsilon)
-        if progress:
-            progress((step + 1) / steps)
     return model
 
 

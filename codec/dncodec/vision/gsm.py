@@ -37,9 +37,8 @@ class ScaleMixture:
 
     def sample(self, count: int, random: np.random.Generator) -> np.ndarray:
         z = random.choice(self.variances, (count, 1), p=self.weights)
-        return (
-            np.sqrt(z) * random.standard_normal((count, len(self.whitening))) @ np.linalg.inv(self.whitening)
-        )
+        white = np.sqrt(z) * random.standard_normal((count, len(self.whitening)))
+        return white @ np.linalg.inv(self.whitening)
 
     def _log_joint(self, x: np.ndarray) -> np.ndarray:
         """Return log p(x, z), with a column for each z."""

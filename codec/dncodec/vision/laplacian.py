@@ -41,10 +41,8 @@ def _resamplers(length: int, mirrored: bool) -> tuple[sparse.csr_array, sparse.c
         fine, spread = np.pad(fine, 2, "reflect"), np.pad(spread, 2, "reflect")
     else:
         last = (length - 1) // 2
-        fine, spread = (
-            np.pad(fine, 2, "symmetric"),
-            np.r_[0, -1, spread, (-1, last) if length % 2 else (last, -1)],
-        )
+        fine = np.pad(fine, 2, "symmetric")
+        spread = np.r_[0, -1, spread, (-1, last) if length % 2 else (last, -1)]
     return _filter(fine, length)[::2], 2 * _filter(spread, (length + 1) // 2)
 
 

@@ -41,9 +41,7 @@ def nlpd(a: np.ndarray, b: np.ndarray) -> float:
         raise ImageError("NLPD compares images of one size")
     pyramid = Laplacian(first.shape, mirrored=False)
     errors = []
-    for z1, z2, sigma, taps in zip(
-        pyramid.analyse(first), pyramid.analyse(second), _SIGMAS, _TAPS, strict=True
-    ):
+    for z1, z2, sigma, taps in zip(*map(pyramid.analyse, (first, second)), _SIGMAS, _TAPS, strict=True):
         pool = np.zeros((3, 5))
         pool[_TAP_ROWS, _TAP_COLS] = taps
         y1, y2 = (z / (sigma + ndimage.convolve(np.abs(z), pool, mode="constant")) for z in (z1, z2))

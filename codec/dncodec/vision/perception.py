@@ -45,9 +45,8 @@ class Scene:
     def _normalize(self, response: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Return y and its divisor at each level."""
         levels = self._pyramid.analyse(response.astype(self._dtype, copy=False))
-        divisors = [_BAND_SIGMA + _pool(np.abs(z)) for z in levels[:-1]] + [
-            _RESIDUE_SIGMA + np.abs(levels[-1])
-        ]
+        divisors = [_BAND_SIGMA + _pool(np.abs(z)) for z in levels[:-1]]
+        divisors.append(_RESIDUE_SIGMA + np.abs(levels[-1]))
         return [(z / divisor, divisor) for z, divisor in zip(levels, divisors, strict=True)]
 
 

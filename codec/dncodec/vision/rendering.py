@@ -91,9 +91,8 @@ def floyd_steinberg(fraction: np.ndarray) -> np.ndarray:
 
 def _place(luminance: np.ndarray, display: Display) -> np.ndarray:
     """Return the response to `luminance` on a scale from the display's black, 0, to its white, 1."""
-    return (luminance**EXPONENT - display.black**EXPONENT) / (
-        display.white**EXPONENT - display.black**EXPONENT
-    )
+    black, white = display.black**EXPONENT, display.white**EXPONENT
+    return (luminance**EXPONENT - black) / (white - black)
 
 
 def _response(place: np.ndarray, display: Display) -> np.ndarray:
