@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dncodec_bench import peers
-from dncodec_bench.speed import inputs
+from dncodec_bench.speed import in_process, inputs
 from dncodec_bench.speed.rig import Rig, Row, psnr_of
 
 
@@ -17,6 +17,13 @@ def test_a_peer_is_matched_to_the_psnr_asked_for(photo, tmp_path, peer):
     rig = Rig([photo], tmp_path)
     for psnr in (38, 31):
         assert psnr_of(peer, photo, rig.matched(peer, photo, psnr)) == pytest.approx(psnr, abs=0.4)
+
+
+def test_best_is_set_against_the_default_of_the_same_run(photo, tmp_path):
+    rows = {row.what: row for row in in_process.ratios(Rig([photo], tmp_path, repeats=1))}
+    for step in ("encode", "decode"):
+        best, default = rows[f"best {step}"], rows[f"default {step}"]
+        assert (best.against, best.reference, best.budget) == (default.what, default.value, 8)
 
 
 def test_a_mosaic_has_the_size_asked_for_and_takes_the_photos_in_turn():

@@ -23,11 +23,11 @@ FEW = 3
 def _beside(
     rig: Rig, codecs: Sequence[Codec], pixels: Pixels, quality: float, repeats: int | None = None
 ) -> np.ndarray:
-    """Return (encode ms, decode ms) of the first codec at `quality`, and of the others at its RMSE."""
+    """Return (encode ms, decode ms) of our codecs at `quality`, and of peers at the first codec's RMSE."""
     # Searching a large picture would take far longer than timing it.
     sample = pixels[:1024, :1536]
     psnr = psnr_of(codecs[0], sample, quality)
-    settings = [quality, *(rig.matched(peer, sample, psnr) for peer in codecs[1:])]
+    settings = [rig.matched(codec, sample, psnr) if codec.peer else quality for codec in codecs]
     files: dict[str, bytes] = {}
 
     def encode(codec: Codec, setting: float) -> None:
@@ -53,11 +53,13 @@ def _mean_beside(rig: Rig, *codecs: Codec) -> np.ndarray:
 def ratios(rig: Rig) -> Iterator[Row]:
     """All the photos at the default quality, peers at the same RMSE"""
     avif, jpeg2000 = peers.avif("rmse"), peers.jpeg2000("rmse")
-    own, av1, j2k = _mean_beside(rig, ours.lossy(), avif, jpeg2000)
+    own, best, av1, j2k = _mean_beside(rig, ours.lossy(), ours.lossy("best"), avif, jpeg2000)
     yield Row("default encode", own[0], "AVIF speed 6 encode", av1[0], 0.5)
     yield Row("default encode", own[0], "JPEG 2000 encode", j2k[0])
     yield Row("default decode", own[1], "JPEG 2000 decode", j2k[1], 7)
     yield Row("default decode", own[1], "AVIF decode", av1[1])
+    yield Row("best encode", best[0], "default encode", own[0], 8)
+    yield Row("best decode", best[1], "default decode", own[1], 8)
     own, j2k = _mean_beside(rig, ours.lossy("fast"), jpeg2000)
     yield Row("fast encode", own[0], "JPEG 2000 encode", j2k[0], 1)
     yield Row("fast decode", own[1], "JPEG 2000 decode", j2k[1], 3)
