@@ -15,7 +15,7 @@ from dncodec_bench.cache import cached
 from dncodec_bench.codec import Codec
 from dncodec_bench.images import Pixels, in_layout_of
 from dncodec_bench.metrics import METRICS
-from dncodec_bench.ours import specimen
+from dncodec_bench.ours import specimens
 from dncodec_bench.search import first_reaching
 
 
@@ -33,7 +33,8 @@ class Point:
 
 def _round_trip(codec: Codec, pixels: Pixels, setting: float, metrics: Sequence[str]) -> dict[str, Any]:
     # Imports, compilation and the loading of models stay out of the times.
-    codec.decode(codec.encode(specimen(pixels.shape[2:]), setting))
+    for specimen in specimens(pixels.shape[2:]):
+        codec.decode(codec.encode(specimen, setting))
     start = time.process_time()
     data = codec.encode(pixels, setting)
     middle = time.process_time()

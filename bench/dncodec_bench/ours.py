@@ -25,6 +25,12 @@ def specimen(like: tuple[int, ...] = (3,)) -> Pixels:
     return (128 + walk).clip(0, 255).astype(np.uint8)
 
 
+def specimens(like: tuple[int, ...] = (3,)) -> tuple[Pixels, Pixels]:
+    """Return a small photo and a small drawn picture, which dncodec may code with different models."""
+    photo = specimen(like)
+    return photo, photo[:48, :48].repeat(2, axis=0).repeat(2, axis=1)
+
+
 def _encode(pixels: Pixels, quality: float, **options: Any) -> bytes:
     return dncodec.encode(pixels, None if options.get("lossless") else quality, threads=1, **options)
 
@@ -35,14 +41,17 @@ def _decode(data: bytes, model: str | None) -> Pixels:
 
 def _dncodec(name: str, model: str, options: dict[str, Any], **settings: Any) -> Codec:
     options = {"model": model} | options
-    # Coding something now refuses a bad model before any long work, and gives the model's hash.
-    info = dncodec.info(dncodec.encode(specimen(), threads=1, **options))
+    # Coding something now refuses a bad model before any long work.
+    dncodec.encode(specimen(), threads=1, **options)
+    # At the lowest quality no file is stored exactly, so each names its model.
+    photo, drawn = (dncodec.info(dncodec.encode(each, 0, threads=1, model=model)) for each in specimens())
+    handed_over = f"; for drawn pictures {drawn.model_name}, {drawn.model}" * (drawn.model != photo.model)
     return Codec(
         printable(name if model == "default" else f"{name} {model}"),
         printable(", ".join(f"{key}={value}" for key, value in options.items())),
-        f"dncodec {version('dncodec')}, model {info.model}",
+        f"dncodec {version('dncodec')}, model {photo.model}{handed_over}",
         partial(_encode, **options),
-        partial(_decode, model=None if info.model_name else model),
+        partial(_decode, model=None if photo.model_name else model),
         peer=False,
         **settings,
     )
@@ -92,13 +101,5 @@ def cascade(folder: Path) -> Codec:
         raise ModelError(f"{folder}: no *.npz weights in this folder; make some with dncodec train --cascade")
     coder, grid = _Cascade(paths), range(len(paths))
     options = printable(", ".join(path.name for path in paths))
-    return Codec(
-        "GDN cascade",
-        options,
-        f"torch {version('torch')}",
-        coder.encode,
-        coder.decode,
-        grid,
-        grid,
-        peer=False,
-    )
+    library = f"torch {version('torch')}"
+    return Codec("GDN cascade", options, library, coder.encode, coder.decode, grid, grid, peer=False)

@@ -41,19 +41,17 @@ def _tuned_entries(peer: str, metrics: Sequence[str]) -> list[Entry]:
 
 
 def lossy_plan(
-    models: Sequence[str] = ("default",),
-    tunes: Sequence[str] = ("rmse",),
-    codecs: Sequence[str] = (),
-    metrics: Sequence[str] = (),
-    cascade: Path | None = None,
-    quality: float = 45,
+    models: Sequence[str],
+    tunes: Sequence[str],
+    codecs: Sequence[str],
+    metrics: Sequence[str],
+    cascade: Path | None,
+    quality: float,
 ) -> Plan:
     """Set each model in each tune against JPEG 2000, JPEG and `codecs`, in RMSE and `metrics`."""
     metrics = _unique("rmse", *metrics)
     own = [ours.lossy(model, tune) for model, tune in product(_unique(*models), _unique(*tunes))]
     pacemaker = own[0]
-    if "paper" in codecs and "paper" not in tunes:
-        own.append(ours.lossy(models[0], "paper"))
     if cascade:
         # It has only a few rates, so the others have to come to it.
         pacemaker = ours.cascade(cascade)
@@ -61,10 +59,10 @@ def lossy_plan(
         own.append(pacemaker)
     entries = [Entry(codec, metrics) for codec in own]
     for peer in _unique("jpeg2000", "jpeg", *codecs):
-        entries += _tuned_entries(peer, metrics) if peer != "paper" else []
+        entries += _tuned_entries(peer, metrics)
     return Plan(entries, metrics, pacemaker, quality)
 
 
-def lossless_plan(models: Sequence[str] = ("default",)) -> Plan:
+def lossless_plan(models: Sequence[str]) -> Plan:
     """Set each model against the lossless peers."""
     return Plan([Entry(codec) for codec in (*map(ours.lossless, _unique(*models)), *peers.lossless())])

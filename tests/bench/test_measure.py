@@ -1,4 +1,5 @@
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +7,8 @@ import pytest
 from PIL import Image
 
 from dncodec.errors import CodecError
-from dncodec_bench import peers
+from dncodec.models import catalog
+from dncodec_bench import ours, peers
 from dncodec_bench.measure import measure, setting_for_size
 from dncodec_bench.plan import lossy_plan
 
@@ -38,7 +40,7 @@ def test_the_setting_of_jpeg_2000_is_bits_per_pixel(photo, grey):
 
 
 def test_avif_is_tuned_for_each_metric_and_the_other_peers_are_measured_once():
-    plan = lossy_plan(codecs=["avif", "avif"], metrics=["ssimulacra2"])
+    plan = lossy_plan(["default"], ["rmse"], ["avif", "avif"], ["ssimulacra2"], None, 45)
     assert [(entry.codec.name, entry.metrics) for entry in plan.entries[1:]] == [
         ("JPEG 2000", ("rmse", "ssimulacra2")),
         ("JPEG", ("rmse", "ssimulacra2")),
@@ -47,6 +49,13 @@ def test_avif_is_tuned_for_each_metric_and_the_other_peers_are_measured_once():
     ]
     assert "'psnr'" in plan.entries[-2].codec.options
     assert "'iq'" in plan.entries[-1].codec.options
+
+
+@pytest.mark.parametrize("make", [ours.lossy, ours.lossless])
+@pytest.mark.parametrize(("model", "others"), [("default", ["screen"]), ("fast", [])])
+def test_the_version_has_the_id_of_each_model_that_may_code_an_image(make, model, others):
+    ids = [catalog.model_id(catalog.read_model(name)).hex() for name in (model, *others)]
+    assert re.findall(r"\b[0-9a-f]{10}\b", make(model).version) == ids
 
 
 def test_at_equal_bytes_a_peer_gets_its_smallest_file_that_is_no_smaller(photo):

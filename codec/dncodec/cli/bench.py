@@ -8,10 +8,10 @@ import click
 
 from dncodec.cli.console import progress_bar, say
 from dncodec.cli.exits import FAILED
-from dncodec.cli.outputs import check_free
 from dncodec.errors import OptionError
 from dncodec.extras import needs_extra
 from dncodec.files.atomic import write_atomic
+from dncodec.files.outputs import check_free
 from dncodec.options import TUNES
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -23,14 +23,30 @@ LOSSY_ONLY = ("tunes", "codecs", "metrics", "cascade", "quality")
 @click.option("-o", "--output", type=FOLDER, help="Write CSV, JSON, plots and an HTML report here.")
 @click.option("--data-only", is_flag=True, help="Write only CSV and JSON, which need no matplotlib.")
 @click.option("-f", "--force", is_flag=True, help="Replace the files of an earlier run.")
-@click.option("--model", "models", multiple=True, default=["default"], help="A model's name or file.")
-@click.option("--tune", "tunes", multiple=True, default=["rmse"], type=click.Choice(TUNES), help="A tune.")
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    default=["default"],
+    show_default=True,
+    metavar="NAME|FILE",
+    help="The model to encode with.",
+)
+@click.option(
+    "--tune",
+    "tunes",
+    multiple=True,
+    default=["rmse"],
+    show_default=True,
+    type=click.Choice(TUNES),
+    help="The tune to encode with; paper is the normalization as published.",
+)
 @click.option(
     "--codec",
     "codecs",
     multiple=True,
-    type=click.Choice(["avif", "avif3", "webp", "jxl", "paper"]),
-    help="Add AVIF at speed 6 or 3, WebP, JPEG XL, or the normalization as published.",
+    type=click.Choice(["avif", "avif3", "webp", "jxl"]),
+    help="Add AVIF at speed 6 or 3, WebP or JPEG XL.",
 )
 @click.option("--cascade", type=FOLDER, help="Add the GDN cascade, with the *.npz weights in this folder.")
 @click.option(
@@ -38,7 +54,7 @@ LOSSY_ONLY = ("tunes", "codecs", "metrics", "cascade", "quality")
     "metrics",
     multiple=True,
     type=click.Choice(["rmse", "ssimulacra2", "nlpd"]),
-    help="Add a metric.",
+    help="Add a metric to RMSE.",
 )
 @click.option("--lossless", is_flag=True, help="Compare with lossless PNG, JPEG 2000, WebP and JPEG XL.")
 @click.option(
@@ -47,9 +63,10 @@ LOSSY_ONLY = ("tunes", "codecs", "metrics", "cascade", "quality")
     type=click.IntRange(0, 100),
     default=45,
     show_default=True,
-    help="The quality whose file size the table and the crops at equal bytes take.",
+    metavar="Q",
+    help="The quality that sets the size for the table and the crops at equal bytes.",
 )
-@click.option("-j", "--jobs", type=click.IntRange(1), default=1, show_default=True, help="Worker processes.")
+@click.option("-j", "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Workers.  [default: 1]")
 @click.option("--cache", type=FOLDER, help="Keep the peers' results here.  [default: OUTPUT/.cache]")
 @click.pass_context
 def bench(
