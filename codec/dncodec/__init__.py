@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dncodec.errors import (
     CodecError,
     CodecWarning,
+    ExtraError,
     FormatError,
     ImageError,
     LimitError,
@@ -40,6 +41,7 @@ _MODULES = {
 __all__ = [
     "CodecError",
     "CodecWarning",
+    "ExtraError",
     "FormatError",
     "ImageError",
     "Info",

@@ -1,18 +1,17 @@
 """`encode` and `decode`. Both are safe to call from several threads at once."""
 
 import warnings
-from numbers import Integral
 from typing import TYPE_CHECKING
 
 from dncodec.coding import decoder
 from dncodec.coding.encoder import Encoder
 from dncodec.coding.workers import Progress
 from dncodec.container.sections import Bytes, read_file
-from dncodec.errors import CodecWarning, OptionError
+from dncodec.errors import CodecWarning
 from dncodec.files.read import as_picture
 from dncodec.limits import MAX_PIXELS, check_size
 from dncodec.models.catalog import ModelName
-from dncodec.options import Options, thread_count
+from dncodec.options import Options, halvings, thread_count
 from dncodec.picture import Picture
 
 if TYPE_CHECKING:
@@ -43,7 +42,18 @@ def encode(
     `max_bytes`, `bpp`, `rmse` and `psnr`. `threads` defaults to all cores, and never changes the result.
     `progress` is called with the fraction done.
     """
-    options = Options(quality, model, tune, lossless, max_error, max_bytes, bpp, rmse, psnr, strip)
+    options = Options(
+        quality=quality,
+        model=model,
+        tune=tune,
+        lossless=lossless,
+        max_error=max_error,
+        max_bytes=max_bytes,
+        bpp=bpp,
+        rmse=rmse,
+        psnr=psnr,
+        strip=strip,
+    )
     picture = as_picture(image, max_pixels)
     if picture is not image:
         for note in picture.notes:
@@ -66,10 +76,7 @@ def decode(
     `model` is the file of a model that dncodec does not ship. `scale`, a power of two, gives a preview that
     many times smaller. With `partial`, a damaged file gives what is left of it, and `notes` says so.
     """
-    if not (isinstance(scale, Integral) and scale >= 1 and scale & (scale - 1) == 0):
-        raise OptionError(f"--scale must be a power of two, not {scale!r}")
+    levels = halvings(scale)
     contents = read_file(data, partial)
     check_size(contents.header.width, contents.header.height, max_pixels)
-    return decoder.decode(
-        contents, int(scale).bit_length() - 1, model, partial, thread_count(threads), progress
-    )
+    return decoder.decode(contents, levels, model, partial, thread_count(threads), progress)

@@ -29,5 +29,9 @@ class TargetError(CodecError):
     """No quality reaches the size or the error that was asked for."""
 
 
+class ExtraError(CodecError):
+    """A feature needs an optional dependency that is not installed."""
+
+
 class CodecWarning(UserWarning):
     """The work was done, but the caller should know something about it."""

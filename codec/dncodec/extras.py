@@ -3,11 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dncodec.errors import CodecError
-
-
-class ExtraError(CodecError):
-    """A feature needs an optional dependency that is not installed."""
+from dncodec.errors import ExtraError
 
 
 @contextmanager

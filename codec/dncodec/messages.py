@@ -11,11 +11,8 @@ def describe(error: BaseException, subject: object = None) -> str:
         return "out of memory"
     if isinstance(error, OSError):
         cause = error.strerror or str(error)
-        return (
-            cause
-            if error.filename is None or str(error.filename) == str(subject)
-            else f"{error.filename}: {cause}"
-        )
+        is_subject = error.filename is None or str(error.filename) == str(subject)
+        return cause if is_subject else f"{error.filename}: {cause}"
     return f"unexpected {type(error).__name__}: {error}"
 
 

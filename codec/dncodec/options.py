@@ -1,4 +1,4 @@
-"""The encoder's options and their checks. Needs no numpy, so a command can refuse them before any work."""
+"""The codec's options and their checks. Needs no numpy, so a command can refuse them before any work."""
 
 import math
 import os
@@ -71,3 +71,10 @@ def thread_count(threads: int | None) -> int:
     if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
         raise OptionError(f"--threads must be a whole number above 0, not {threads!r}")
     return threads or cores()
+
+
+def halvings(scale: int) -> int:
+    """Return how many times a preview that is `scale` times smaller is halved."""
+    if not (isinstance(scale, Integral) and scale >= 1 and scale & (scale - 1) == 0):
+        raise OptionError(f"--scale must be a power of two, not {scale!r}")
+    return int(scale).bit_length() - 1

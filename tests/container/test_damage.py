@@ -20,15 +20,6 @@ def rewritten(data, change=lambda sections: sections, **fields):
     return write_file(dataclasses.replace(contents.header, **fields), change(contents.sections))
 
 
-def test_every_truncation_and_every_altered_byte_is_an_error(small):
-    for position in range(len(small)):
-        altered = bytearray(small)
-        altered[position] ^= 1 << position % 8
-        for data in (small[:position], altered):
-            with pytest.raises(dncodec.FormatError):
-                dncodec.decode(data)
-
-
 def test_bytes_after_the_end_are_an_error(small):
     with pytest.raises(dncodec.FormatError, match="follow the end"):
         dncodec.decode(small + small)

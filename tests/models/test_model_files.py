@@ -20,13 +20,13 @@ def plain(layer, inputs):
 def test_onnxruntime_computes_what_plain_integers_do(name):
     model, random = file.loads(catalog.read_model(name)), np.random.default_rng(0)
     chains = [[each.network for each in prior.passes] for prior in (model.prior, model.residual)]
-    for chain in chains + [[model.restoration]] * bool(model.restoration):
+    for chain in chains + ([[model.restoration.network]] if model.restoration else []):
         state = None
         for network in chain:
             spatial, known = isinstance(network, Convolutional), 0 if state is None else state.shape[2]
             width = network.blocks[0].hidden.weights.shape[1] // (9 if spatial else 1) - known
-            spread = random.choice([3, 30, 300], (14, 17, 1))
-            inputs = (ZERO + spread * random.normal(size=(14, 17, width))).clip(0, 255).astype(np.uint8)
+            spread = random.choice([3, 30, 300], (18, 21, 1))
+            inputs = (ZERO + spread * random.normal(size=(18, 21, width))).clip(0, 255).astype(np.uint8)
             expected, source = state, inputs if state is None else np.dstack([state, inputs])
             for block in network.blocks:
                 if spatial:
@@ -67,7 +67,10 @@ def altered(name, change):
         (f"{FIRST}.channels", lambda a: a * 0 + 1),
         (f"{FIRST}.inputs", lambda a: a + 1),
         (f"{FIRST}.inputs", lambda a: a[:-1]),
-        (f"{FIRST}.taps", lambda a: a * 0 - 1),
+        (f"{FIRST}.sources", lambda a: a * 0 - 1),
+        (f"{FIRST}.filters", lambda a: a + 9999),
+        ("residual.passes.0.channels", lambda a: a + 16),
+        ("restoration.taps", lambda a: np.array([[0, 5]], np.int32)),
         (f"{FIRST}.network.head.weights", lambda a: a * 0 + 64),
         (f"{FIRST}.network.head.bias", lambda a: a * 0 + (1 << 24)),
         (f"{FIRST}.network.head.shift", lambda a: a - 99),

@@ -85,7 +85,9 @@ def read_arrays(data):
     """Return each array, as int64, by its name."""
     start = 8 + int.from_bytes(data[:8], "little")
     arrays = {}
-    for name, entry in json.loads(data[8:start]).items():
+    entries = json.loads(data[8:start])
+    entries.pop("__metadata__", None)
+    for name, entry in entries.items():
         begin, end = entry["data_offsets"]
         flat = np.frombuffer(data[start + begin : start + end], DTYPES[entry["dtype"]])
         arrays[name] = flat.astype(np.int64).reshape(entry["shape"])

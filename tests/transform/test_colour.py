@@ -7,9 +7,10 @@ from dncodec.transform.fixed import FRACTION
 
 @pytest.mark.parametrize("planes", [1, 3])
 @pytest.mark.parametrize("span", [255, 1023, 4095])
-def test_samples_of_up_to_12_bits_come_back_exactly(planes, span):
+@pytest.mark.parametrize("axes", [(), (64, 0, 0, 0, 45, -45, 0, 45, 45), (64, -18, 28, 0, 107, 0, 0, 11, 58)])
+def test_samples_of_up_to_12_bits_come_back_exactly(planes, span, axes):
     samples = np.random.default_rng(0).integers(0, span + 1, (40, 50, planes))
-    assert np.array_equal(colour.from_opponent(colour.to_opponent(samples, span), span), samples)
+    assert np.array_equal(colour.from_opponent(colour.to_opponent(samples, span, axes), span, axes), samples)
 
 
 def test_squared_error_is_kept():

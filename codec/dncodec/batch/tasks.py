@@ -7,11 +7,10 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import dncodec
-from dncodec.errors import OptionError
 from dncodec.files.write import format_of, image_bytes
 from dncodec.limits import MAX_PIXELS
 from dncodec.models.catalog import ModelName
-from dncodec.options import Options
+from dncodec.options import Options, halvings
 
 if TYPE_CHECKING:
     from dncodec.picture import Picture
@@ -61,8 +60,7 @@ class Decode:
 
     def __post_init__(self) -> None:
         format_of(self.suffix)
-        if self.scale < 1 or self.scale.bit_count() != 1:
-            raise OptionError(f"--scale must be a power of two, not {self.scale}")
+        halvings(self.scale)
 
     def load(self, data: bytes, threads: int, progress: Progress | None) -> Picture:
         return dncodec.decode(

@@ -33,7 +33,7 @@ from dncodec.options import DEFAULT_QUALITY, TUNES, Options
     "--model",
     type=parameters.model_name,
     metavar="NAME|FILE",
-    help="A shipped model, such as fast, or one from `dncodec train`.",
+    help="fast, default, best or screen, or a file from `dncodec train`.  [default: default]",
 )
 @click.option("--strip", is_flag=True, help="Drop all metadata but colour.")
 @parameters.frame

@@ -24,9 +24,10 @@ def decode(
     progress: Progress | None,
 ) -> Picture:
     """Return the picture, halved in size `halvings` times."""
-    if model is not None:
+    offered = None if model is None else catalog.read_model(model)
+    if offered is not None:
         # Checked even if this file needs another, since a wrong path should not pass unnoticed.
-        file.loads(catalog.read_model(model))
+        file.loads(offered)
     header = contents.header
     index = min(halvings, header.level_count)
     notes = [f"{contents.damage}; this is the best picture from what is left"] if contents.damage else []
@@ -35,7 +36,7 @@ def decode(
     else:
         if not contents.damage:
             _check_counts(contents)
-        loaded = file.loads(catalog.find_model(header.model, model))
+        loaded = file.loads(catalog.find_model(header.model, offered))
         shapes = [
             header.shape(level) if level >= index else (0, 0) for level in range(header.level_count + 1)
         ]

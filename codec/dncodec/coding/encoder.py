@@ -35,9 +35,11 @@ class Encoder:
         self.samples = metrics.colour_of(self.pixels)
         rows, cols, planes = self.samples.shape
         self.layout = Header(cols, rows, planes, self.pixels.shape[2] > planes, 8 * self.pixels.itemsize)
-        data = catalog.read_model(options.model)
+        data = catalog.read_model(settings.model_for(self.samples, options.model))
         self.model = file.loads(data)
-        header = settings.tuned(dataclasses.replace(self.layout, model=catalog.model_id(data)), options.tune)
+        header = settings.tuned(
+            dataclasses.replace(self.layout, model=catalog.model_id(data)), self.samples, options.tune
+        )
         self.header = settings.ranged(header, self.samples)
         # The least log step that a lossy file has been coded at.
         self.finest = math.inf

@@ -1,14 +1,6 @@
 """Exact storage of samples, for alpha and for graphics: PNG's filters and palette, then LZMA.
 
-The first byte is a sum of flags: 1 ACROSS, 2 DOWN, and at most one of 4 GREEN and 8 PALETTE. With
-PALETTE, the next byte is the number of colours less one. The rest is one raw LZMA2 stream, with a
-dictionary of at most 4 MiB, that holds the palette's colours, if any, and then a grid, row by row.
-16-bit values are big-endian. Without PALETTE, the grid is the samples with their channels
-interleaved. With it, the grid has one channel of bytes, which hold each pixel's index in 0, 1, 2, 4
-or 8 bits, the fewest that suffice, high bits first and each row padded to a whole byte. To decode,
-modulo the range of the grid's type: with DOWN, add to each row the decoded row above it (PNG's Up);
-with ACROSS, add to each value the decoded value of its channel on its left (PNG's Sub); with GREEN,
-which needs three channels or more, add channel 1 to channels 0 and 2.
+docs/format.md defines the bytes, under "Exact samples".
 """
 
 import lzma

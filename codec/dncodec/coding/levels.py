@@ -37,7 +37,10 @@ def analyse(samples: Array, header: Header, workers: Workers) -> list[Array]:
     """Return the levels of (rows, cols, planes) samples."""
     levels = [
         _split(
-            lambda rows: colour.to_opponent(header.from_range(samples[rows]), header.span), header, 0, workers
+            lambda rows: colour.to_opponent(header.from_range(samples[rows]), header.span, header.axes),
+            header,
+            0,
+            workers,
         )
     ]
     for index in range(1, header.level_count + 1):
@@ -79,13 +82,8 @@ class Walk:
     def __init__(
         self, model: Model, header: Header, levels: list[Array], workers: Workers, partial: bool = False
     ) -> None:
-        self.model, self.header, self.levels, self.workers, self.partial = (
-            model,
-            header,
-            levels,
-            workers,
-            partial,
-        )
+        self.model, self.header, self.levels = model, header, levels
+        self.workers, self.partial = workers, partial
         self.observe: Observer | None = None
         self.lost: list[Region] = []
         # Whether any tile has passed its check. The first one vouches for the mean.

@@ -22,21 +22,20 @@ RENDER_WORK, RESIDUAL_WORK = 0.7, 3.0
 def render(walk: Walk, index: int, samples: Array) -> None:
     """Fill `samples` with what a decoded level stands for: the picture, or from level 1 on a preview."""
     header, level, splits = walk.header, walk.levels[index], walk.header.splits(index)
-    network = None if index else walk.model.restoration
+    restorer = None if index else walk.model.restoration
 
     def patch(region: Region) -> None:
-        if network:
+        if restorer:
             padded = synthesise_region(
-                level, region, restoration.BLOCK, restoration.margin(len(network.blocks))
+                level, region, restoration.BLOCK, restoration.margin(len(restorer.network.blocks))
             )
-            planes = restoration.restore(padded, network, header.log_step, walk.model.tables)
+            planes = restoration.restore(padded, restorer, header.log_step, walk.model.tables)
         else:
             planes = synthesise_region(level, region, 1, 0)
         if splits:
-            planes = (planes * np.int64(_ROOT_HALF if splits % 2 else 1 << 16) >> 16 + splits // 2).astype(
-                np.int32
-            )
-        values = colour.from_opponent(planes, header.span)
+            gain = np.int64(_ROOT_HALF if splits % 2 else 1 << 16)
+            planes = (planes * gain >> 16 + splits // 2).astype(np.int32)
+        values = colour.from_opponent(planes, header.span, header.axes)
         samples[region.slices] = _in_range(values[: region.rows, : region.cols], header)
 
     walk.workers.map(patch, tiles(header, index, _PATCH), RENDER_WORK * level[0].size)

@@ -49,7 +49,7 @@ class ResidualTile(Tile):
         super().__init__(model, model.residual, region, RESIDUAL_SLOTS, log_unit)
         self.order = [1, 0, 2] if header.planes == 3 else [0]
         self.lossy = colour.from_opponent(
-            synthesise_region(level, region, CELL, MARGIN), self.span, FRACTION
+            synthesise_region(level, region, CELL, MARGIN), self.span, header.axes, FRACTION
         ).take(self.order, axis=2)
         self.samples = samples.take(self.order, axis=2).astype(np.int32)
         padded = (CELL * cells + 2 * BORDER for cells in region.cells)

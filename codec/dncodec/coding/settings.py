@@ -5,8 +5,10 @@ from math import log2
 
 import numpy as np
 
+from dncodec.coding import content
 from dncodec.coding.levels import strips
 from dncodec.container.header import MIN_LOG_STEP, RESIDUAL, Gain, Header
+from dncodec.models.catalog import ModelName
 from dncodec.options import TUNES
 from dncodec.transform.fixed import FRACTION, OCTAVE, Array
 
@@ -14,10 +16,13 @@ from dncodec.transform.fixed import FRACTION, OCTAVE, Array
 _STEPS = {0: 270, 25: 102, 45: 57.5, 60: 32, 75: 21.2, 80: 16.5, 90: 9.2, 100: 0.75}
 _GAINS = {
     "rmse": Gain(gamma=10, weights=(0, -2, -4, -5, -6)),
-    "perceptual": Gain(gamma=18, knee=5, weights=(13, -5, -31, -49, -51)),
+    "perceptual": Gain(gamma=24, knee=5, weights=(13, -5, -31, -49, -51)),
     # Its gains are so large that the step has to be four times finer to reach the usual qualities.
     "paper": Gain(gamma=128, weights=(-64,) * 5),
 }
+# The eye's luma is mostly green. With these axes an error in chroma hardly changes it, and the difference of
+# red and blue, to which the eye is least sensitive, gets a coarser step.
+_PERCEPTUAL_AXES = (64, -18, 28, 0, 107, 0, 0, 11, 58)
 # The lossy layer under a residual has this quality, or a step of so many times the error allowed.
 _BASE_QUALITY = 80
 _STEP_PER_ERROR = 3
@@ -53,8 +58,16 @@ def at_step(header: Header, log_step: int) -> Header:
     return dataclasses.replace(header, log_step=log_step, quality=round(10 * quality))
 
 
-def tuned(header: Header, tune: str) -> Header:
-    return dataclasses.replace(header, tune=TUNES.index(tune), gain=_GAINS[tune])
+def tuned(header: Header, samples: Array, tune: str) -> Header:
+    axes: tuple[int, ...] = ()
+    if header.planes == 3:
+        axes = _PERCEPTUAL_AXES if tune == "perceptual" else content.chroma_axes(samples)
+    return dataclasses.replace(header, tune=TUNES.index(tune), gain=_GAINS[tune], axes=axes)
+
+
+def model_for(samples: Array, name: ModelName) -> ModelName:
+    """One network serves photos or drawn pictures better than both, so the larger models share the work."""
+    return "screen" if name in ("default", "best") and content.is_drawn(samples) else name
 
 
 def ranged(header: Header, samples: Array) -> Header:
@@ -78,7 +91,7 @@ def under_residual(header: Header, samples: Array, max_error: int) -> Header:
     header = dataclasses.replace(
         header, mode=RESIDUAL, max_error=max_error, stride=stride, span=max(header.span // stride, 255)
     )
-    header = at_quality(tuned(header, TUNES[0]), samples, _BASE_QUALITY)
+    header = at_quality(header, samples, _BASE_QUALITY)
     loose = log_step_of(_STEP_PER_ERROR * max(max_error, 0.01) * 255 / header.span)
     return dataclasses.replace(header, log_step=min(max(header.log_step, loose), COARSEST))
 

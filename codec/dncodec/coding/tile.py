@@ -18,7 +18,7 @@ from dncodec.container.tiling import Region
 from dncodec.errors import FormatError
 from dncodec.jit import inline, kernel, wide
 from dncodec.models import runtime
-from dncodec.models.layout import CELL, GATES, LOG_SCALE, MEAN, PLANE_CHANNELS, SHAPE
+from dncodec.models.layout import CELL, FILTER_BITS, GATES, LOG_SCALE, MEAN, PLANE_CHANNELS, SHAPE
 from dncodec.models.model import Model, Pass, Prior
 from dncodec.models.network import HEAD_BITS
 from dncodec.transform.fixed import LIMIT, OCTAVE, Array, clamp, exp2
@@ -96,7 +96,15 @@ class Tile(ABC):
             state = states[start][:, : len(chunk)] if start in states else None
             states[start], (heads,) = runtime.run(each.network, features, state)
             _interpret(
-                heads, self.values, chunk, each.taps, self.log_unit, self.model.tables, prediction, start
+                heads,
+                self.values,
+                chunk,
+                each.sources,
+                each.filters,
+                self.log_unit,
+                self.model.tables,
+                prediction,
+                start,
             )
         return prediction
 
@@ -151,7 +159,8 @@ def _interpret(
     heads: Array,
     values: Array,
     cells: Array,
-    taps: Array,
+    sources: Array,
+    filters: Array,
     log_unit: int,
     tables: Array,
     prediction: Array,
@@ -162,7 +171,8 @@ def _interpret(
     sums, origins = np.empty(len(cells), np.int64), np.empty(len(cells), np.int64)
     for cell in range(len(cells)):
         origins[cell] = origin(values, cells, cell)
-    channels, gates = taps.shape[:2]
+    channels, gates, terms = filters.shape
+    term, taps = np.empty(len(cells), np.int32), np.empty((gates, len(cells)), np.int64)
     for channel in range(channels):
         first = channel * (GATES + gates)
         log_scales, shapes, means = (
@@ -176,12 +186,19 @@ def _interpret(
             out_scales[cell], out_shapes[cell] = log_scale, shapes[cell]
             scale = exp2(log_unit + log_scale + 8 * OCTAVE, tables)
             sums[cell] = clamp(means[cell], -_MAX_GATE, _MAX_GATE) * (scale + floor) >> 7
-        for gate in range(gates):
-            one, other = _offset(values, taps[channel, gate, 0]), _offset(values, taps[channel, gate, 1])
-            weights = heads[:, first + GATES + gate]
+        taps[:] = 0
+        for index in range(terms):
+            offset = _offset(values, sources[channel, index])
             for cell in range(len(cells)):
-                tap = wide(flat[np.uint64(origins[cell] + one)]) + flat[np.uint64(origins[cell] + other)]
-                sums[cell] += clamp(weights[cell], -_MAX_GATE, _MAX_GATE) * tap
+                term[cell] = flat[np.uint64(origins[cell] + offset)]
+            for gate in range(gates):
+                weight, tap = filters[channel, gate, index], taps[gate]
+                for cell in range(len(cells) if weight else 0):
+                    tap[cell] += wide(weight) * term[cell]
+        for gate in range(gates):
+            weights, tap = heads[:, first + GATES + gate], taps[gate]
+            for cell in range(len(cells)):
+                sums[cell] += clamp(weights[cell], -_MAX_GATE, _MAX_GATE) * (tap[cell] >> FILTER_BITS)
         out_means = prediction[MEAN, channel, start:]
         for cell in range(len(cells)):
             out_means[cell] = clamp((sums[cell] + (1 << HEAD_BITS - 1)) >> HEAD_BITS, -LIMIT, LIMIT)

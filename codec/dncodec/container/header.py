@@ -1,18 +1,19 @@
 """The header of a .dnc file. One list of fields drives both writing and reading."""
 
+import struct
 import zlib
 from dataclasses import dataclass
 from typing import Any
 
-from dncodec.container import MAGIC
+from dncodec.container import ID_BYTES, MAGIC
 from dncodec.container.varint import read_varint, varint
 from dncodec.errors import FormatError
-from dncodec.models.catalog import ID_BYTES
 
 VERSION = 1
 LOSSY, RESIDUAL, EXACT = range(3)
 WEIGHTED_LEVELS = 5
 MIN_LOG_STEP = 4 << 8
+_AXES = struct.Struct("9b")
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,8 @@ class Gain:
 
     gamma: int = 0  # in 128ths
     knee: int = 0
-    weights: tuple[int, ...] = (
-        0,
-    ) * WEIGHTED_LEVELS  # log2 w in 32nds, finest first; coarser levels use the last
+    # log2 w in 32nds, finest first; coarser levels use the last.
+    weights: tuple[int, ...] = (0,) * WEIGHTED_LEVELS
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Header:
     tune: int = 0
     log_step: int = 0  # fixed-point log2 of the trellis's step, in coefficients' units
     gain: Gain = Gain()
+    axes: tuple[int, ...] = ()  # see `transform.colour`
     tile_bits: int = 9
 
     @property
@@ -102,16 +103,17 @@ def _visit(header: Header, sections: int, fields: _Fields) -> tuple[Header, int]
         "width": number(header.width, 1, 1 << 30),
         "height": number(header.height, 1, 1 << 30),
     }
-    flags = number(
-        (header.planes == 3) | header.alpha << 1 | (header.depth == 16) << 2 | header.mode << 3, 0, 23
-    )
+    flags = (header.planes == 3) | header.alpha << 1 | (header.depth == 16) << 2 | bool(header.axes) << 3
+    flags = number(flags | header.mode << 4, 0, 47)
     found |= {"planes": 3 if flags & 1 else 1, "alpha": bool(flags & 2), "depth": 16 if flags & 4 else 8}
-    found["mode"] = flags >> 3
+    found["mode"] = flags >> 4
     wanted = {}
     if found["mode"] != EXACT:
         found["model"] = fields.raw(header.model, ID_BYTES)
         weights = tuple(number(weight, -64, 63) for weight in header.gain.weights)
         found["gain"] = Gain(number(header.gain.gamma, 0, 128), number(header.gain.knee, 0, 16), weights)
+        if flags & 8:
+            found["axes"] = _AXES.unpack(fields.raw(_AXES.pack(*header.axes or [0] * 9), _AXES.size))
         wanted = {
             "quality": (0, 1000),
             "tune": (0, 127),

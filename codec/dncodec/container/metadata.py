@@ -1,18 +1,6 @@
 """The bytes of the two metadata sections: colour, and everything else.
 
-A section is a raw DEFLATE stream (RFC 1951) of records, or has no bytes at all when there are none.
-A record is a kind (one byte), a length (four bytes) and that many bytes. Numbers are big-endian.
-
-    section  kind  body
-    colour   1     an ICC profile
-    colour   2     a PNG colour chunk: its four-letter name, then its data; may repeat
-    other    3     EXIF, from the TIFF header on
-    other    4     XMP
-    other    5     density: x and y as IEEE doubles, then 1 for pixels per inch or 0 for a bare ratio
-    other    6     text in UTF-8: keyword, 0, language, 0, translated keyword, 0, text; may repeat
-
-Records of other kinds are skipped. Both sections together hold at most MAX_METADATA bytes
-uncompressed, and each at most MAX_RECORDS records.
+Each is a raw DEFLATE stream of records, or has no bytes if there are none. docs/format.md lists them.
 """
 
 import math

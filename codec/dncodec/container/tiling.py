@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from dncodec.container.header import Header
-from dncodec.models.layout import CELL
 
+# Tiles are coded in squares of this many samples a side.
+CELL = 4
 # Levels of at most this many samples share the first section, which saves framing.
 _SHARED_SAMPLES = 1 << 15
 # A thinner level counts as this thick, since borders then take most of the memory.

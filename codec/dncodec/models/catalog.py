@@ -5,9 +5,9 @@ import os
 from functools import cache
 from pathlib import Path
 
+from dncodec.container import ID_BYTES
 from dncodec.errors import ModelError, OptionError
 
-ID_BYTES = 5
 # Far above any useful model: the networks run once for every 16 pixels.
 MAX_BYTES = 1 << 26
 _SHIPPED = Path(__file__).parent / "shipped"
@@ -52,14 +52,15 @@ def shipped_name(wanted: bytes) -> str | None:
     return next((name for name in shipped_names() if model_id(_shipped(name)) == wanted), None)
 
 
-def find_model(wanted: bytes, offered: ModelName | None) -> bytes:
+def find_model(wanted: bytes, offered: bytes | None) -> bytes:
     """Return the bytes of the model whose id is `wanted`: the `offered` one, or else a shipped one."""
-    if offered is not None and model_id(data := read_model(offered)) == wanted:
-        return data
+    if offered is not None and model_id(offered) == wanted:
+        return offered
     if name := shipped_name(wanted):
         return _shipped(name)
-    if offered is None:
-        raise ModelError(
-            f"needs model {wanted.hex()}, which this version does not ship; name its file with --model"
-        )
-    raise ModelError(f"needs model {wanted.hex()}, but {os.fspath(offered)} is model {model_id(data).hex()}")
+    if offered is not None:
+        raise ModelError(f"needs model {wanted.hex()}, but --model names model {model_id(offered).hex()}")
+    raise ModelError(
+        f"needs model {wanted.hex()}, which this version does not ship; upgrade dncodec, or name the model's "
+        "file with --model"
+    )

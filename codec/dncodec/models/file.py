@@ -5,6 +5,7 @@ A file is only ever data. `loads` checks every shape and range that a kernel or 
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import safetensors.numpy
 
 from dncodec.errors import ModelError
 from dncodec.models import layout
-from dncodec.models.model import Model, Pass, Prior
+from dncodec.models.model import Model, Pass, Prior, Restoration
 from dncodec.models.network import MAX_SHIFT, MAX_SUM, MAX_WEIGHT, Block, Convolutional, Layer, Network
 from dncodec.transform import fixed, normalization
 from dncodec.transform.fixed import Array
@@ -22,6 +23,8 @@ _VERSION = 1
 _MAX_SIDE = 2048
 _MAX_PARTS = 48
 _MAX_STATES = 256
+# With more taps, filters or terms, their sums could overflow.
+_MAX_TAPS = 80
 
 
 def _flatten(name: str, value: Any) -> Iterator[tuple[str, Array]]:
@@ -69,9 +72,8 @@ class _Reader:
         return np.array(array)
 
     def parts(self, name: str, member: str) -> list[str]:
-        names = [
-            f"{name}.{index}" for index in range(_MAX_PARTS) if f"{name}.{index}.{member}" in self.arrays
-        ]
+        numbered = (f"{name}.{index}" for index in range(_MAX_PARTS))
+        names = list(takewhile(lambda part: f"{part}.{member}" in self.arrays, numbered))
         _require(names, f"{name} is missing")
         return names
 
@@ -96,26 +98,37 @@ class _Reader:
         _require(places[..., 0].min() >= 0 and places[..., 1:].max() <= 1, f"{name} reaches too far")
         return places
 
-    def prior(self, name: str, slots: int, wanted: list[int]) -> Prior:
+    def prior(self, name: str, slots: int, wanted: list[int], last_stage: int) -> Prior:
+        """Passes code one plane after another, but the planes from `last_stage` on count as one."""
         passes, state = [], 0
         for part in self.parts(f"{name}.passes", "channels"):
             channels = self.array(f"{part}.channels", (None,), 0, layout.CHANNELS - 1)
             inputs = self.places(f"{part}.inputs", (None,), slots)
-            taps = self.places(f"{part}.taps", (len(channels), None, 2), slots)
-            outputs = len(channels) * (layout.GATES + taps.shape[1])
+            sources = self.places(f"{part}.sources", (len(channels), None), slots)
+            shape = len(channels), None, sources.shape[1]
+            filters = self.array(f"{part}.filters", shape, -layout.MAX_FILTER, layout.MAX_FILTER)
+            _require(max(filters.shape[1:]) <= _MAX_TAPS, f"{part} has too many filters or terms")
+            outputs = len(channels) * (layout.GATES + filters.shape[1])
             network = self.network(f"{part}.network", 2 * len(inputs), state, outputs)
             state = network.head.weights.shape[1]
-            passes.append(Pass(channels, inputs, taps, network))
+            passes.append(Pass(channels, inputs, sources, filters, network))
         _require(
             sorted(np.concatenate([each.channels for each in passes])) == wanted,
             "a channel is not coded once",
         )
-        chroma = [
-            bool(side(each.channels) >= layout.PLANE_CHANNELS) for each in passes for side in (np.min, np.max)
-        ]
-        _require(chroma == sorted(chroma) and chroma[::2] == chroma[1::2], "luma must come before chroma")
-        shape = (None, layout.SHAPES, 2, layout.KINDS, layout.TOKENS)
-        return Prior(tuple(passes), self.array(f"{name}.surprise", shape, 0, layout.MAX_SURPRISE, "uint8"))
+        stages = [np.minimum(each.channels // layout.PLANE_CHANNELS, last_stage) for each in passes]
+        ends = [int(end(each)) for each in stages for end in (np.min, np.max)]
+        _require(ends == sorted(ends) and ends[::2] == ends[1::2], "the planes are out of order")
+        rows = (None, layout.SHAPES, 2, layout.KINDS, layout.TOKENS)
+        return Prior(tuple(passes), self.array(f"{name}.surprise", rows, 0, layout.MAX_SURPRISE, "uint8"))
+
+    def restoration(self) -> Restoration:
+        taps = self.array("restoration.taps", (None, 2), -layout.RESTORATION_REACH, layout.RESTORATION_REACH)
+        _require(len(taps) <= _MAX_TAPS, "the restoration has too many taps")
+        outputs = 4 * (layout.RESTORATION_GATES + len(taps))
+        return Restoration(
+            taps, self.network("restoration.network", layout.RESTORATION_INPUTS, 0, outputs, Convolutional)
+        )
 
     def model(self) -> Model:
         version = self.array("version", (1,), 1, 1 << 30)[0]
@@ -135,13 +148,9 @@ class _Reader:
             tables,
             self.array("pool", (None, 3, normalization.NEIGHBOURS), 0, normalization.MAX_WEIGHT),
             trellis,
-            self.prior("prior", layout.LEVEL_SLOTS, details),
-            self.network(
-                "restoration", layout.RESTORATION_INPUTS, 0, layout.RESTORATION_OUTPUTS, Convolutional
-            )
-            if "restoration.head.bias" in self.arrays
-            else None,
-            self.prior("residual", layout.RESIDUAL_SLOTS, channels)
+            self.prior("prior", layout.LEVEL_SLOTS, details, 1),
+            self.restoration() if "restoration.taps" in self.arrays else None,
+            self.prior("residual", layout.RESIDUAL_SLOTS, channels, 2)
             if "residual.surprise" in self.arrays
             else None,
         )

@@ -5,7 +5,8 @@ of slots. Each holds one integer, and two feature bytes that the networks read. 
 as (slot, rows down, columns right), from the cell itself and its eight neighbours.
 """
 
-CELL = 4
+from dncodec.container.tiling import CELL
+
 # Slots below CHANNELS hold the cell's samples once they are decoded: plane * 16 + row * 4 + column.
 PLANE_CHANNELS = CELL * CELL
 CHANNELS = 3 * PLANE_CHANNELS
@@ -22,8 +23,11 @@ DETAILS = CHANNELS  # + channel: the Laplacian of the lossy picture
 RESIDUAL_SETTINGS = DETAILS + CHANNELS  # two slots: each plane's brightness; the unit over the bin
 RESIDUAL_SLOTS = RESIDUAL_SETTINGS + 2
 
-# A head gives these for each channel of its pass, then one gate for each tap.
+# A head gives these for each channel of its pass, then one gate for each filter.
 LOG_SCALE, SHAPE, MEAN, GATES = range(4)
+# A filter's weights are in units of 2^-FILTER_BITS.
+FILTER_BITS = 10
+MAX_FILTER = 4 << FILTER_BITS
 
 # A prior's tables are (scale, shape, luma or chroma, kind, token).
 SCALES_PER_OCTAVE = 5
@@ -35,6 +39,10 @@ TOKENS = 104
 SURPRISE_ONE = 8
 MAX_SURPRISE = 24 * SURPRISE_ONE
 
-# The restoration corrects 2x2 pixels of each plane at a position. It reads those, and four bytes of settings.
-RESTORATION_OUTPUTS = 3 * 2 * 2
-RESTORATION_INPUTS = RESTORATION_OUTPUTS + 4
+# The restoration works at positions of 2x2 pixels. It reads two gradients of each plane at each pixel, and
+# four bytes of settings. For each pixel, its head gives each plane's correction and then a gate for each tap.
+RESTORATION_GRADIENTS = 3 * 2 * 4
+RESTORATION_INPUTS = RESTORATION_GRADIENTS + 4
+RESTORATION_GATES = 3
+# The farthest that a tap lies from its pixel.
+RESTORATION_REACH = 4

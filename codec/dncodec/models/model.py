@@ -12,7 +12,8 @@ class Pass:
 
     channels: Array  # (n,), all luma or all chroma
     inputs: Array  # (slots, 3): what the network reads, as (slot, rows down, columns right)
-    taps: Array  # (n, taps, 2, 3): a tap is the sum of two slots, and adds to the mean through its gate
+    sources: Array  # (n, terms, 3): what each channel's filters read, likewise
+    filters: Array  # (n, taps, terms): each one's result adds to the channel's mean through a gate
     network: Network
 
 
@@ -25,11 +26,17 @@ class Prior:
 
 
 @dataclass(frozen=True, eq=False)
+class Restoration:
+    taps: Array  # (n, 2): the neighbours that a pixel can move towards, as (rows down, columns right)
+    network: Network
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
     tables: Array  # logarithms and powers: see `transform.fixed`
     pool: Array  # (level, orientation, 12) weights of Eq. 3; coarser levels use the last
     # The code's polynomials for parity and kind, and the least scale (as a table index) that it quantizes.
     trellis: Array
     prior: Prior
-    restoration: Network | None = None
+    restoration: Restoration | None = None
     residual: Prior | None = None  # for lossless and near-lossless coding
