@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
@@ -7,9 +9,14 @@ from PIL import Image
 import dncodec
 from dncodec import metrics
 from dncodec.cli import main
-from dncodec.models import file, runtime
+from dncodec.coding import content, restoration
+from dncodec.models import catalog, file, runtime
 from dncodec.training import schedules, trainer
+from dncodec.training.data import Crops
 from dncodec.training.networks import Perceptron, Width
+from dncodec.training.restorer import RestorationPart
+from dncodec.training.screens import Screen
+from dncodec.training.sizes import SIZES
 
 
 @pytest.fixture
@@ -86,10 +93,67 @@ def test_the_simulation_matches_the_integer_network(spatial):
     assert np.abs(simulated * 256 - heads).max() <= 0.6
 
 
-@pytest.mark.parametrize("size", trainer.SIZES)
+@pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("name", ["prior", "residual"])
 def test_a_pass_reads_no_sample_that_is_still_to_come(size, name):
-    plans: list[schedules.Plan] = trainer.SIZES[size][name]().plans
+    plans: list[schedules.Plan] = SIZES[size].parts[name]().plans
     for index, plan in enumerate(plans):
         later = {channel for each in plans[index:] for channel in each.channels}
-        assert not later & {*plan.inputs[:, 0], *plan.taps[..., 0].ravel()}
+        assert not later & {*plan.inputs[:, 0], *plan.sources[..., 0].ravel()}
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_each_size_takes_up_its_shipped_model_unchanged(size):
+    model = file.loads(catalog.read_model(size))
+    for name, build in SIZES[size].parts.items():
+        (part := build()).adopt(model)
+        before, after = (getattr(each, name) for each in (model, part.install(model)))
+        for old, new in zip(*(getattr(each, "passes", [each]) for each in (before, after)), strict=True):
+            assert [len(block.hidden.bias) for block in old.network.blocks] == [
+                len(block.hidden.bias) for block in new.network.blocks
+            ]
+            assert np.array_equal(
+                old.network.head.weights / 2.0 ** old.network.head.shift[:, None],
+                new.network.head.weights / 2.0 ** new.network.head.shift[:, None],
+            )
+            assert np.array_equal(getattr(old, "filters", 0), getattr(new, "filters", 0))
+
+
+def test_a_prior_grows_without_changing_what_it_predicts(photo, tmp_path):
+    model, part = file.loads(catalog.read_model("default")), SIZES["best"].parts["prior"]()
+    part.adopt(model)
+    grown = dataclasses.replace(part.export(), surprise=model.prior.surprise)
+    (path := tmp_path / "grown").write_bytes(file.dumps(dataclasses.replace(model, prior=grown)))
+    assert np.array_equal(
+        dncodec.decode(dncodec.encode(photo, model=path), model=path), dncodec.decode(dncodec.encode(photo))
+    )
+
+
+def test_the_simulated_restoration_matches_the_decoder(photo):
+    model, part = file.loads(catalog.read_model("default")), SIZES["default"].parts["restoration"]()
+    part.adopt(model)
+    edge, log_step = restoration.margin(part.reach), 11 << 8
+    side = 2 * (RestorationPart.side + edge)
+    padded = 64 * (np.moveaxis(photo[80 : 80 + side, 150 : 150 + side], 2, 0).astype(np.int32) - 128)
+    scaled, inputs = restoration.features(padded, log_step, model.tables)
+    simulated = part.predict(
+        {"inputs": torch.tensor(inputs[None]), "planes": torch.tensor(scaled[None]).float()}
+    )[0]
+    change = (
+        restoration.restore(padded, model.restoration, log_step, model.tables)
+        - padded[:, edge:-edge, edge:-edge]
+    )
+    assert change.std() > 20
+    assert np.abs(256 * simulated.detach().numpy() - change).max() < 6
+
+
+def test_made_up_screens_count_as_drawn(folder):
+    crops = Crops(folder, np.random.default_rng(0))
+    pages = [np.asarray(Screen(crops.random, crops.crop).draw(300, 260)) for _ in range(20)]
+    assert sum(map(content.is_drawn, pages)) >= 15
+
+
+def test_a_damaged_checkpoint_is_named(folder):
+    (checkpoint := folder.parent / "checkpoint").write_bytes(b"PK\3\4 and no more")
+    with pytest.raises(dncodec.OptionError, match="damaged"):
+        trainer.train(folder, trainer.Recipe("fast", (), 4), checkpoint, [], "cpu", print)

@@ -6,10 +6,10 @@ import click
 
 from dncodec.cli import parameters
 from dncodec.cli.console import progress_bar, say
-from dncodec.cli.outputs import check_free
 from dncodec.errors import OptionError
 from dncodec.extras import needs_extra
 from dncodec.files.atomic import write_atomic
+from dncodec.files.outputs import check_free
 
 PARTS = ("prior", "restoration", "residual")
 DEFAULT_STEPS = 3000
@@ -23,7 +23,9 @@ REPORTS_PER_PART = 10
 )
 @click.option("-f", "--force", is_flag=True, help="Replace the output if it exists.")
 @click.option(
-    "--size", type=click.Choice(["fast", "default"]), help="The networks' size.  [default: default]"
+    "--size",
+    type=click.Choice(["fast", "default", "best", "screen"]),
+    help="The networks' size.  [default: default]",
 )
 @click.option("--steps", type=click.IntRange(1), help=f"Steps for each part.  [default: {DEFAULT_STEPS}]")
 @click.option(
@@ -57,7 +59,7 @@ def train(
 ) -> None:
     """Train a model on the images under FOLDER.
 
-    An interrupted run goes on from OUTPUT.checkpoint when the command is repeated.
+    Except with --cascade, an interrupted run goes on from OUTPUT.checkpoint when the command is repeated.
     """
     if cascade and (size or parts or start):
         raise OptionError("--size, --part and --start have no meaning with --cascade")

@@ -3,20 +3,26 @@
 import io
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from dncodec.coding.settings import log_step_of
+from dncodec.coding.content import is_drawn
+from dncodec.coding.settings import log_step_of, tuned
 from dncodec.container.header import WEIGHTED_LEVELS, Gain, Header
 from dncodec.errors import CodecError, ImageError
 from dncodec.files.read import read_image
 from dncodec.metrics import colour_of
+from dncodec.training.screens import Screen
 from dncodec.transform.fixed import Array
 
 # Of a folder's images, in the order of their paths, each HOLD_OUT-th is left for choosing settings.
 HOLD_OUT = 20
+# The share of drawn crops that are made up.
+_MADE_UP = 0.55
 
 
 def image_paths(folder: Path) -> list[Path]:
@@ -38,26 +44,36 @@ def read_images(paths: list[Path]) -> Iterator[Array]:
 
 
 class Crops:
-    def __init__(self, folder: Path, random: np.random.Generator) -> None:
+    def __init__(self, folder: Path, random: np.random.Generator, drawn: float = 0.0) -> None:
+        """`drawn` is the share of crops that are drawn: from the folder's drawn pictures, or made up."""
         self.images = [image for image in read_images(image_paths(folder)) if min(image.shape[:2]) >= 16]
         if not self.images:
             raise ImageError(f"{folder}: no images of at least 16x16 pixels to train on")
-        self.random = random
+        self.random, self.drawn = random, drawn
         sides = np.sqrt([image.shape[0] * image.shape[1] for image in self.images])
-        self.chances = sides / sides.sum()
+        kinds = np.array([is_drawn(image) for image in self.images])
+        # Each image's chance as a photo, and as a drawn picture. A folder of one kind serves as both.
+        chances = (sides * (kinds == kind) if kind in kinds else sides for kind in (False, True))
+        self.photos, self.drawings = (each / each.sum() for each in chances)
 
     def crop(self, side: int, as_shot: float = 0.0) -> Array:
-        """Return up to about `side` x `side` pixels: flipped, turned, and now and then grey or recoloured.
+        """Return up to about `side` x `side` pixels. `as_shot` is a photo's chance of halved chroma."""
+        chance = self.random.random()
+        if chance < self.drawn * _MADE_UP:
+            size = self.random.integers(side * 3 // 4, side * 5 // 4, 2).tolist()
+            return np.asarray(Screen(self.random, partial(self._cut, self.photos)).draw(*size))
+        return (
+            self._cut(self.drawings, side) if chance < self.drawn else self._cut(self.photos, side, as_shot)
+        )
 
-        `as_shot` is the chance of halved chroma.
-        """
+    def _cut(self, chances: Array, side: int, as_shot: float = 0.0) -> Array:
+        """Return a piece of an image: flipped, turned, and now and then grey or recoloured."""
         random = self.random
-        image = self.images[random.choice(len(self.images), p=self.chances)]
+        image = self.images[random.choice(len(self.images), p=chances)]
         rows, cols = np.minimum(random.integers(side * 3 // 4, side * 5 // 4, 2), image.shape[:2])
         top, left = (random.integers(spare + 1) for spare in (image.shape[0] - rows, image.shape[1] - cols))
-        crop = image[top : top + rows, left : left + cols][
-            :: random.choice([1, -1]), :: random.choice([1, -1])
-        ]
+        crop = image[top : top + rows, left : left + cols]
+        crop = crop[:: random.choice([1, -1]), :: random.choice([1, -1])]
         crop = crop.swapaxes(0, 1) if random.random() < 0.3 else crop
         crop = self._as_shot(crop) if crop.shape[2] == 3 and random.random() < as_shot else crop
         chance = random.random()
@@ -87,8 +103,9 @@ class Crops:
         random = self.random
         least, most = steps or ((6, 150) if random.random() < 0.88 else (0.6, 360))
         perceptual = random.random() < 0.25
-        tilt = random.uniform(4, 14) if perceptual else random.uniform(0, 3)
+        tilt = random.uniform(8, 24) if perceptual else random.uniform(0, 3)
         weights = tuple(round(tilt * share) for share in (0.7, -0.5, -1.5, -2.2, -2.6)[:WEIGHTED_LEVELS])
-        gain = Gain(int(random.integers(45 if perceptual else 20)), int(random.integers(5)), weights)
+        gain = Gain(int(random.integers(36 if perceptual else 20)), int(random.integers(7)), weights)
         log_step = log_step_of(least * (most / least) ** random.random())
-        return Header(crop.shape[1], crop.shape[0], crop.shape[2], False, 8, log_step=log_step, gain=gain)
+        header = Header(crop.shape[1], crop.shape[0], crop.shape[2], False, 8, log_step=log_step)
+        return replace(tuned(header, crop, "perceptual" if perceptual else "rmse"), gain=gain)

@@ -10,7 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from dncodec.models.layout import FILTER_BITS, MAX_FILTER
 from dncodec.models.network import HEAD_BITS, MAX_WEIGHT, ZERO, Block, Convolutional, Layer, Network
+from dncodec.training.precision import quick
+from dncodec.training.schedules import Plan
+from dncodec.transform.fixed import Array
 
 # The activation that the optimiser sees as 1.
 _ONE_BITS = 5
@@ -51,11 +55,14 @@ class Linear(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         integers, shift = self._integers()
-        weight = self.weight + (integers / 2**shift - self.weight.detach())
+        weight, bias = (
+            quick(self.weight + (integers / 2**shift - self.weight.detach())),
+            quick(self.bias * _ONE),
+        )
         if inputs.shape[-1] == weight.shape[1]:
-            return functional.linear(inputs, weight, self.bias * _ONE)
+            return functional.linear(inputs, weight, bias)
         kernel = weight.view(len(weight), 3, 3, -1).movedim(-1, 1)
-        return functional.conv2d(inputs.movedim(-1, 1), kernel, self.bias * _ONE).movedim(1, -1)
+        return functional.conv2d(inputs.movedim(-1, 1), kernel, bias).movedim(1, -1)
 
     def export(self) -> Layer:
         weights, shifts = (tensor.cpu().numpy() for tensor in self._integers())
@@ -64,12 +71,19 @@ class Linear(nn.Module):
         bias = np.rint(bias) - self.input_zero * weights.sum(axis=1)
         return Layer(weights.astype(np.int8), bias.astype(np.int32), shift - self.gain_bits)
 
-    def adopt(self, layer: Layer) -> None:
-        """Undo `export`."""
+    def adopt(self, layer: Layer, columns: Array, rows: Array | None = None) -> None:
+        """Undo `export`. Outputs that `layer` lacks stay as they are, and inputs that it lacks are ignored.
+
+        `columns` are the inputs that it has, and `rows` its outputs, if those are not the first.
+        """
         scale = 2.0 ** -(layer.shift + self.gain_bits)
         bias = ((layer.bias + self.input_zero * layer.weights.sum(axis=1)) * scale - self.output_zero) / _ONE
-        self.load_state_dict(
-            {"weight": torch.tensor(layer.weights * scale[:, None]), "bias": torch.tensor(bias)}
+        weights = np.zeros((len(bias), self.weight.shape[1]))
+        weights[:, columns] = layer.weights * scale[:, None]
+        rows = np.arange(len(bias)) if rows is None else rows
+        self.weight.data[rows], self.bias.data[rows] = (
+            torch.tensor(weights).float(),
+            torch.tensor(bias).float(),
         )
 
 
@@ -86,7 +100,7 @@ class Perceptron(nn.Module):
         self, inputs: int, outputs: int, width: Width, has_state: bool = False, spatial: bool = False
     ) -> None:
         super().__init__()
-        self.spatial = spatial
+        self.spatial, self.inputs = spatial, inputs
         sources = [inputs + width.state * has_state] + [width.state] * (width.blocks - 1)
         self.layers = []
         for block, source in enumerate(sources):
@@ -98,7 +112,7 @@ class Perceptron(nn.Module):
 
     def forward(self, inputs: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Take uint8 `inputs`, channels last. Return the new state, and the head's outputs as reals."""
-        source = inputs.float().sub_(ZERO)
+        source = quick(inputs).sub_(ZERO)
         if state is not None:
             source = torch.cat([state, source], dim=-1)
         for hidden, update in zip(self.layers[::2], self.layers[1::2], strict=True):
@@ -115,7 +129,55 @@ class Perceptron(nn.Module):
         blocks = tuple(map(Block, layers[::2], layers[1::2]))
         return (Convolutional if self.spatial else Network)(blocks, self.head.export())
 
-    def adopt(self, network: Network) -> None:
-        layers = [layer for block in network.blocks for layer in (block.hidden, block.update)]
-        for linear, layer in zip([*self.layers, self.head], [*layers, network.head], strict=True):
-            linear.adopt(layer)
+    def adopt(self, network: Network, outputs: Array | None = None) -> None:
+        """Compute what `network` does. It may be narrower and shallower, which is how a model grows.
+
+        `outputs` are those of the head that it has, if they are not the first.
+        """
+        state = np.arange(network.head.weights.shape[1])
+        for index, (hidden, update) in enumerate(zip(self.layers[::2], self.layers[1::2], strict=True)):
+            if index >= len(network.blocks):
+                update.weight.data.zero_()
+                continue
+            block = network.blocks[index]
+            sources = np.arange(hidden.weight.shape[1]).reshape(9 if self.spatial else 1, -1)
+            if index:
+                sources = sources[:, state]
+            elif sources.shape[1] > self.inputs:
+                sources = np.c_[sources[:, state], sources[:, -self.inputs :]]
+            hidden.adopt(block.hidden, sources.ravel())
+            update.adopt(block.update, np.arange(len(block.hidden.bias)))
+        self.head.adopt(network.head, state, outputs)
+
+
+class Filters(nn.Module):
+    """The filters of every pass of a prior, (channel, tap, term), as one matrix product."""
+
+    # Small results keep the gates' gradients in line with those of the other outputs.
+    gain = 0.25
+
+    def __init__(self, plans: list[Plan]) -> None:
+        super().__init__()
+        sources = np.concatenate([plan.sources for plan in plans])
+        self.places, where = np.unique(sources.reshape(-1, 3), axis=0, return_inverse=True)
+        start = torch.tensor(np.concatenate([plan.filters for plan in plans])).float()
+        self.terms = nn.Parameter(
+            torch.where(start.any(2, keepdim=True), start, 0.15 * torch.randn_like(start))
+        )
+        self.where = nn.Buffer(torch.tensor(where).view(len(start), 1, -1).expand_as(start), persistent=False)
+
+    def forward(self, values: Tensor) -> Tensor:
+        """Turn the values at `places`, (cell, place), into (cell, tap, channel)."""
+        channels, taps, _ = self.terms.shape
+        matrix = self.terms.new_zeros(channels, taps, len(self.places))
+        matrix = matrix.scatter_add(2, self.where, self.gain * self.terms).transpose(0, 1).flatten(0, 1)
+        return functional.linear(quick(values), quick(matrix)).view(-1, taps, channels).float()
+
+    def export(self) -> Array:
+        weights = self.terms.detach().cpu().numpy() * self.gain * (1 << FILTER_BITS)
+        return np.rint(weights).clip(-MAX_FILTER, MAX_FILTER).astype(np.int32)
+
+    def adopt(self, filters: Array) -> None:
+        _, taps, terms = filters.shape
+        self.terms.data[:, :taps] = 0
+        self.terms.data[:, :taps, :terms] = torch.tensor(filters / self.gain / (1 << FILTER_BITS))

@@ -5,8 +5,12 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
+from dncodec.training.precision import quick
+
 # Muon's rate for a run of 1000 steps. It falls as the cube root of the run's length.
 _RATE = 0.02
+# A network that is trained already would forget too much at the full rate.
+_TRAINED_SHARE = 0.55
 _ADAM_SHARE = 0.25
 _WARM_UP = 40
 
@@ -14,7 +18,7 @@ _WARM_UP = 40
 class Muon(torch.optim.Optimizer):
     """Steps along the orthogonalised momentum (Jordan et al., 2024).
 
-    PyTorch's own works in bfloat16, which is many times slower on CPUs that lack it.
+    PyTorch's own works in bfloat16 even on CPUs that lack it.
     """
 
     def __init__(self, parameters: Iterable[Tensor], lr: float, decay: float = 0.02) -> None:
@@ -35,7 +39,7 @@ class Muon(torch.optim.Optimizer):
 def _orthogonalise(matrix: Tensor) -> Tensor:
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalise(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrix = quick(matrix / (matrix.norm() + 1e-12))
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = torch.addmm(
@@ -45,11 +49,11 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, module: nn.Module, steps: int) -> None:
+    def __init__(self, module: nn.Module, steps: int, trained: bool = False) -> None:
         self.module, self.steps = module, steps
         named = dict(module.named_parameters())
-        hidden = [name for name, value in named.items() if value.ndim > 1 and "head" not in name]
-        rate = _RATE * (1000 / max(steps, 500)) ** (1 / 3)
+        hidden = [name for name in named if name.endswith(".weight") and "head" not in name]
+        rate = _RATE * (1000 / max(steps, 500)) ** (1 / 3) * (_TRAINED_SHARE if trained else 1)
         self.parts = {
             rate: Muon([named.pop(name) for name in hidden], rate),
             rate * _ADAM_SHARE: torch.optim.Adam(named.values(), betas=(0.9, 0.99), fused=True),

@@ -1,11 +1,11 @@
-"""Pass schedules: which channels each pass codes, what its network reads, and which taps it gates.
+"""Pass schedules: which channels each pass codes, what its network reads, and what its filters read.
 
 Positions are (plane, y, x) in samples from a cell's corner, on a level's interleaved grid.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 
@@ -28,7 +28,8 @@ class Plan:
 
     channels: Array
     inputs: Array
-    taps: Array
+    sources: Array
+    filters: Array  # to start from: each adds up a pair of sources, or is zero
 
 
 def _place(plane: int, y: int, x: int, base: int = 0) -> Place:
@@ -56,20 +57,34 @@ def _pairs(position: Position, offsets: Iterable[tuple[int, int]], known: list[P
     return [(_place(plane, y - dy, x - dx), _place(plane, y + dy, x + dx)) for dy, dx in usable]
 
 
-def _plan(positions: list[Position], inputs: list[Place], taps: list[list[Tap]], count: int) -> Plan:
+def _plan(
+    positions: list[Position],
+    inputs: list[Place],
+    pairs: list[list[Tap]],
+    sources: list[list[Place]],
+    taps: int,
+) -> Plan:
     # A whole number of vectors suits onnxruntime.
     inputs = list(dict.fromkeys(inputs))
     inputs += inputs[: -len(inputs) % 4]
+    filters = np.zeros((len(positions), taps, len(sources[0])), np.int32)
+    for channel, (own, places) in enumerate(zip(pairs, sources, strict=True)):
+        for (tap, pair), side in product(enumerate(own[:taps]), range(2)):
+            filters[channel, tap, places.index(pair[side])] += 1
     channels = [_place(*position)[0] for position in positions]
-    return Plan(*(np.array(part, np.int32) for part in (channels, inputs, [each[:count] for each in taps])))
+    return Plan(
+        np.array(channels, np.int32), np.array(inputs, np.int32), np.array(sources, np.int32), filters
+    )
+
+
+def _gradient(plane: int, y: int, x: int, axis: int) -> Place:
+    """`y` and `x` count samples of the low band."""
+    return layout.GRADIENTS + 8 * plane + 4 * (y % 2) + 2 * (x % 2) + axis, y // 2, x // 2
 
 
 def _gradients(plane: int, margin: int) -> list[Place]:
     spans = range(-margin, 2 + margin)
-    return [
-        (layout.GRADIENTS + 8 * plane + 4 * (y % 2) + 2 * (x % 2) + axis, y // 2, x // 2)
-        for y, x, axis in product(spans, spans, range(2))
-    ]
+    return [_gradient(plane, y, x, axis) for y, x, axis in product(spans, spans, range(2))]
 
 
 def _lows(plane: int) -> list[Position]:
@@ -89,14 +104,30 @@ def _level_taps(position: Position, known: list[Position]) -> list[Tap]:
                 _place(0, y + y % 2, x - x % 2 + 2 * (x % 2 == 0)),
             )
         ]
-        return along[:1] + low + along[1:] + diagonal + wide + low
+        return (along[:1] + low + along[1:] + diagonal + wide + low)[:3]
     others = [
         (_place(other, y, x), _place(other, y, x)) for other in (0, 3 - plane) if (other, y, x) in known
     ]
-    return others + along[:1] + low + low
+    return (others + along[:1] + low + low)[:3]
 
 
-def level_schedule(taps: int, rich: bool) -> list[Plan]:
+def _level_sources(position: Position, known: list[Position]) -> list[Place]:
+    """Return what a coefficient's filters may read, likeliest first."""
+    plane, y, x = position
+    ranked: list[tuple[float, Place]] = []
+    for other, row, col in product(range(3), range(-CELL, 2 * CELL), range(-CELL, 2 * CELL)):
+        distance, alike = (row - y) ** 2 + (col - x) ** 2, (row - y) % 2 == (col - x) % 2 == 0
+        if (other, row % CELL, col % CELL) in known:
+            remoteness = (0.5 if alike else 1) * (1 if other == plane else 2 if other == 0 else 6)
+            ranked.append((distance * remoteness, _place(other, row, col)))
+        # A gradient of the low band stands between two of its samples.
+        if other == plane and row % 2 != col % 2:
+            ranked.append((distance * (0.7 if alike else 1.3), _gradient(plane, row // 2, col // 2, row % 2)))
+    paired = [place for pair in _level_taps(position, known) for place in pair]
+    return list(dict.fromkeys(paired + [place for _, place in sorted(ranked)]))
+
+
+def level_schedule(taps: int, terms: int, rich: bool) -> list[Plan]:
     """Four luma passes, each with one phase of each orientation, then two checkerboards of chroma."""
     groups: list[list[Position]] = [[] for _ in range(6)]
     for (orientation, (y, x)), row, col in product(enumerate(ORIENTATIONS), range(2), range(2)):
@@ -122,7 +153,10 @@ def level_schedule(taps: int, rich: bool) -> list[Plan]:
             inputs += _gradients(1, 0) + _gradients(2, 0) if rich else []
             inputs += [(layout.PARENTS + slot, 0, 0) for slot in range(3, 9)]
             inputs += [(layout.SLOPES, dy, dx) for dy, dx in _CROSS]
-        plans.append(_plan(group, inputs, [_level_taps(position, known) for position in group], taps))
+        pairs = [_level_taps(position, known) for position in group]
+        plans.append(
+            _plan(group, inputs, pairs, [_level_sources(each, known)[:terms] for each in group], taps)
+        )
         known += group
     return plans
 
@@ -168,8 +202,12 @@ def residual_schedule(taps: int) -> list[Plan]:
         # What stands at the pass's own pixels says most about their scale.
         inputs += [_place(other, y, x) for other in range(plane) for y, x in spots]
         inputs += [_place(plane, y, x, layout.DETAILS) for y, x in spots]
-        plans.append(
-            _plan(group, inputs, [_residual_taps(position, known, taps) for position in group], taps)
-        )
+        pairs = [_residual_taps(position, known, taps) for position in group]
+        plans.append(_plan(group, inputs, pairs, [list(chain(*each)) for each in pairs], taps))
         known, previous = known + group, group
     return plans
+
+
+def restoration_taps(count: int) -> Array:
+    """Return the `count` pixels nearest to a pixel."""
+    return np.array([(s * dy, s * dx) for dy, dx in _NEAREST[: count // 2] for s in (1, -1)], np.int32)

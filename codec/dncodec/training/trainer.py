@@ -1,6 +1,7 @@
 """Trains a model's parts one after another, with checkpoints."""
 
 import io
+import pickle
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -12,13 +13,12 @@ import torch
 from dncodec.errors import ImageError, ModelError, OptionError
 from dncodec.files.atomic import write_atomic
 from dncodec.models.model import Model
-from dncodec.training import schedules
 from dncodec.training.data import Crops
-from dncodec.training.networks import Width
 from dncodec.training.optimiser import Optimiser
-from dncodec.training.parts import Cells, Part, PriorPart, ResidualPart, RestorationPart
+from dncodec.training.part import Cells, Part
 from dncodec.training.pool import fit_pool
-from dncodec.training.tables import Histograms
+from dncodec.training.priors import PriorPart
+from dncodec.training.sizes import SIZES
 from dncodec.transform import fixed
 
 _BUFFERED_BATCHES = 100
@@ -28,28 +28,6 @@ _REUSE = 3
 _REFRESH = 50
 _CHECKPOINT_SECONDS = 60
 _MAX_EMPTY_CROPS = 200
-# Ungerboeck's codes of 64 and 128 states, and the scale from which they are worth their time.
-_TRELLISES = {"fast": (0o103, 0o024, 15), "default": (0o235, 0o126, 12)}
-
-SIZES: dict[str, dict[str, Callable[[], Part]]] = {
-    "fast": {
-        "prior": lambda: PriorPart(
-            schedules.level_schedule(2, rich=False), Width(48, 64), Histograms(14, True)
-        ),
-        "residual": lambda: ResidualPart(
-            schedules.residual_schedule(6), Width(32, 32), Histograms(21, False)
-        ),
-    },
-    "default": {
-        "prior": lambda: PriorPart(
-            schedules.level_schedule(3, rich=True), Width(112, 128), Histograms(14, True)
-        ),
-        "restoration": lambda: RestorationPart(Width(24, 48, 5)),
-        "residual": lambda: ResidualPart(
-            schedules.residual_schedule(8), Width(64, 80), Histograms(21, False)
-        ),
-    },
-}
 
 
 @dataclass(frozen=True)
@@ -58,17 +36,16 @@ class Recipe:
     parts: tuple[str, ...]  # to train, or none for all; the others stay as they are in the starting model
     steps: int  # for each part
     seed: int = 0
-    starts: tuple[
-        bytes, ...
-    ] = ()  # the starting models' ids, which keep a checkpoint from resuming on others
+    # The starting models' ids, which keep a checkpoint from resuming on others.
+    starts: tuple[bytes, ...] = ()
 
     def __post_init__(self) -> None:
-        for part in set(self.parts) - set(SIZES[self.size]):
+        for part in set(self.parts) - set(SIZES[self.size].parts):
             raise OptionError(f"a {self.size} model has no {part}")
 
     @property
     def chosen(self) -> list[str]:
-        return [part for part in SIZES[self.size] if part in self.parts or not self.parts]
+        return [part for part in SIZES[self.size].parts if part in self.parts or not self.parts]
 
 
 class _Buffer:
@@ -107,24 +84,31 @@ def train(
     `report` gets the part, its steps so far and a loss. If `checkpoint` exists, training goes on from there.
     """
     run = repr((folder.resolve(), recipe))
-    saved = torch.load(checkpoint, map_location="cpu", weights_only=True) if checkpoint.exists() else {}
+    try:
+        saved = torch.load(checkpoint, map_location="cpu", weights_only=True) if checkpoint.exists() else {}
+    except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        raise OptionError(f"{checkpoint} is no checkpoint, or is damaged; delete it") from error
     if saved.setdefault("run", run) != run:
         raise OptionError(f"{checkpoint} was made with other images or options; repeat them, or delete it")
     torch.manual_seed(recipe.seed)
-    crops = Crops(folder, np.random.default_rng(recipe.seed))
-    parts = {name: build() for name, build in SIZES[recipe.size].items()}
+    size = SIZES[recipe.size]
+    crops = Crops(folder, np.random.default_rng(recipe.seed), size.drawn)
+    parts = {name: build() for name, build in size.parts.items()}
     prior = parts["prior"]
     assert isinstance(prior, PriorPart)
-    trellis = np.array(_TRELLISES[recipe.size], np.int32)
+    trellis = np.array(size.trellis, np.int32)
     model = _merge(starts) if starts else Model(fixed.make_tables(), fit_pool(crops), trellis, prior.export())
+    if "prior" in recipe.chosen:
+        model = replace(model, trellis=trellis)
     steps = recipe.steps
     for name in recipe.chosen:
         part = parts[name]
         try:
             part.adopt(model)
-        except (RuntimeError, ValueError) as error:
-            raise ModelError(f"the starting model's {name} is not of size {recipe.size}") from error
-        optimiser, done = Optimiser(part.to(device), steps), 0
+        except (RuntimeError, ValueError, IndexError) as error:
+            raise ModelError(f"the starting model's {name} does not fit size {recipe.size}") from error
+        trained = any(getattr(start, name) for start in starts)
+        optimiser, done = Optimiser(part.to(device), steps, trained), 0
         if name in saved:
             part.load_state_dict(saved[name]["part"])
             for each, state in zip(optimiser.parts.values(), saved[name]["optimiser"], strict=True):

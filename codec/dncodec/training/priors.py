@@ -1,11 +1,6 @@
-"""The three parts of a model that are trained: the prior, the restoration and the residual's prior.
-
-Each learns from cells recorded while the real encoder codes a crop with the model as it stands. So the
-networks see exactly what they will see in use, closed loop included, and a training step needs no quantizer.
-"""
+"""Trains the prior of the pyramid, and that of the residual."""
 
 import dataclasses
-from abc import ABC, abstractmethod
 from math import log
 
 import numpy as np
@@ -13,60 +8,29 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dncodec.coding import levels, quantizer, restoration
+from dncodec.coding import quantizer
 from dncodec.coding.range_coder import Stream
 from dncodec.coding.residual_tile import ResidualTile
 from dncodec.coding.symbols import ABSENT
-from dncodec.coding.tile import MAX_LOG_SCALE, MEAN_FLOOR_BITS, MIN_LOG_SCALE, STEP_BITS, Coded, Tile, gather
-from dncodec.coding.workers import Workers
-from dncodec.container.header import Header
-from dncodec.container.tiling import Region, tiles
+from dncodec.coding.tile import (
+    MAX_LOG_SCALE,
+    MEAN_FLOOR_BITS,
+    MIN_LOG_SCALE,
+    STEP_BITS,
+    Coded,
+    Tile,
+    gather,
+)
+from dncodec.container.tiling import tiles
 from dncodec.models import layout
 from dncodec.models.layout import GATES, LOG_SCALE, MEAN, SHAPE
 from dncodec.models.model import Model, Pass, Prior
 from dncodec.training.data import Crops
-from dncodec.training.networks import Perceptron, Width
+from dncodec.training.networks import Filters, Perceptron, Width
+from dncodec.training.part import Cells, Part, draw, encode
 from dncodec.training.schedules import Plan
 from dncodec.training.tables import Histograms
-from dncodec.transform import colour
 from dncodec.transform.fixed import OCTAVE, Array
-
-# Arrays with one row for each cell. "weight" undoes the bias with which the cells were drawn.
-Cells = dict[str, Array]
-
-
-class Part(nn.Module, ABC):
-    # Samples in a training step.
-    batch = 2048
-
-    @abstractmethod
-    def record(self, model: Model, crops: Crops) -> list[Cells]:
-        """Code one crop, and return some of its cells."""
-
-    @abstractmethod
-    def loss(self, batch: dict[str, Tensor]) -> Tensor:
-        """Return the loss summed over a batch of cells."""
-
-    @abstractmethod
-    def install(self, model: Model) -> Model:
-        """Return `model` with this part, as it stands, in integers."""
-
-    @abstractmethod
-    def adopt(self, model: Model) -> None:
-        """Start from the same part of `model`, if it has one."""
-
-
-def _draw(random: np.random.Generator, importance: Array, rate: float) -> tuple[Array, Array]:
-    """Return samples drawn by importance, since most of a picture teaches little, and their weights."""
-    chance = np.minimum(importance * rate, 1)
-    chosen = np.flatnonzero(random.random(len(chance)) < chance)
-    return chosen, (np.maximum(importance[chosen] * rate, 1) / importance[chosen]).astype(np.float32)
-
-
-def _encode(model: Model, crop: Array, header: Header) -> levels.Walk:
-    walk = levels.Walk(model, header, levels.analyse(crop, header, Workers()), Workers())
-    walk.code()
-    return walk
 
 
 class PriorPart(Part):
@@ -78,11 +42,12 @@ class PriorPart(Part):
     def __init__(self, plans: list[Plan], width: Width, histograms: Histograms) -> None:
         super().__init__()
         self.plans, self.histograms = plans, histograms
-        outputs = [len(plan.channels) * (GATES + plan.taps.shape[1]) for plan in plans]
+        outputs = [len(plan.channels) * (GATES + plan.filters.shape[1]) for plan in plans]
         self.networks = [
             Perceptron(2 * len(plan.inputs), count, width, has_state=index > 0)
             for index, (plan, count) in enumerate(zip(plans, outputs, strict=True))
         ]
+        self.filters = Filters(plans)
         self.registered = nn.ModuleList(self.networks)
         self.luma_passes = sum(int(plan.channels[0] < layout.PLANE_CHANNELS) for plan in plans)
 
@@ -95,17 +60,21 @@ class PriorPart(Part):
     def export(self) -> Prior:
         # Old counts fade, since they describe an older network.
         self.histograms.counts *= 0.97
-        networks = (network.export() for network in self.networks)
+        filters = np.split(self.filters.export(), np.cumsum([len(plan.channels) for plan in self.plans[:-1]]))
         passes = (
-            Pass(plan.channels, plan.inputs, plan.taps, net)
-            for plan, net in zip(self.plans, networks, strict=True)
+            Pass(plan.channels, plan.inputs, plan.sources, own, network.export())
+            for plan, own, network in zip(self.plans, filters, self.networks, strict=True)
         )
         return Prior(tuple(passes), self.histograms.surprise())
 
     def adopt_prior(self, prior: Prior) -> None:
         self.histograms.adopt(prior.surprise)
-        for network, each in zip(self.networks, prior.passes, strict=True):
-            network.adopt(each.network)
+        self.filters.adopt(np.concatenate([each.filters for each in prior.passes]))
+        for plan, network, each in zip(self.plans, self.networks, prior.passes, strict=True):
+            if not np.array_equal(plan.inputs, each.inputs):
+                raise ValueError("the passes read other slots")
+            outputs = np.arange(len(network.head.bias)).reshape(len(plan.channels), -1)
+            network.adopt(each.network, outputs[:, : GATES + each.filters.shape[1]].ravel())
 
     def install(self, model: Model) -> Model:
         return dataclasses.replace(model, prior=self.export())
@@ -116,10 +85,9 @@ class PriorPart(Part):
     def record(self, model: Model, crops: Crops) -> list[Cells]:
         crop = crops.crop(288)
         header = crops.settings(crop)
-        walk = levels.Walk(model, header, levels.analyse(crop, header, Workers()), Workers())
         seen: list[tuple[Tile, list[Coded]]] = []
-        walk.observe = lambda tile, coded: seen.append((tile, coded))
-        bits_per_pixel = 8 * sum(map(len, walk.code())) / (header.width * header.height)
+        _, size = encode(model, crop, header, lambda tile, coded: seen.append((tile, coded)))
+        bits_per_pixel = 8 * size / (header.width * header.height)
         # A bit counts for more in a smaller file, as it does in a BD-rate.
         rate = 0.4 * (bits_per_pixel + 0.1) ** -0.8
         return [self.cells(tile, coded, crops.random, rate) for tile, coded in seen if coded]
@@ -134,7 +102,7 @@ class PriorPart(Part):
     def cells(self, tile: Tile, coded: list[Coded], random: np.random.Generator, rate: float) -> Cells:
         for each in coded:
             self.histograms.add(each)
-        chosen, weight = _draw(random, self.importance(coded), rate)
+        chosen, weight = draw(random, self.importance(coded), rate)
         unit = np.float32(2 ** (tile.log_unit / OCTAVE))
 
         def columns(name: str, fill: int) -> Array:
@@ -148,12 +116,10 @@ class PriorPart(Part):
 
         cells = tile.cells[chosen]
         inputs = np.concatenate([plan.inputs for plan in self.plans])
-        taps = np.concatenate([plan.taps for plan in self.plans]).reshape(-1, 3)
-        halves = gather(tile.values, cells, taps).astype(np.float32)
-        sums = halves[:, ::2] + halves[:, 1::2]
+        sources = gather(tile.values, cells, self.filters.places).astype(np.float32) / unit
         return {
             "inputs": gather(tile.features, cells, inputs).view(np.uint8),
-            "taps": np.clip(sums / unit, -6e4, 6e4).astype(np.float16),
+            "sources": sources.clip(-6e4, 6e4).astype(np.float16),
             "targets": columns("targets", 0).astype(np.float32) / unit,
             "steps": (columns("steps", int(unit) << STEP_BITS) / (unit * (1 << STEP_BITS))).astype(
                 np.float16
@@ -165,7 +131,7 @@ class PriorPart(Part):
         }
 
     def predict(self, batch: dict[str, Tensor]) -> Tensor:
-        """Return the heads, (output, cell, channel). The batch has the cells that code chroma first."""
+        """Return the heads, (cell, output, channel). The batch has the cells that code chroma first."""
         count, state, heads = len(batch["weight"]), None, []
         pieces = batch["inputs"].split([2 * len(plan.inputs) for plan in self.plans], dim=1)
         for index, (plan, network, inputs) in enumerate(zip(self.plans, self.networks, pieces, strict=True)):
@@ -175,21 +141,21 @@ class PriorPart(Part):
             heads.append(
                 functional.pad(outputs, (0, 0, 0, count - len(outputs))).view(count, len(plan.channels), -1)
             )
-        return torch.cat(heads, dim=1).permute(2, 0, 1).contiguous()
+        return torch.cat(heads, dim=1).transpose(1, 2).contiguous().float()
 
     def loss(self, batch: dict[str, Tensor]) -> Tensor:
         order = batch["chroma"].argsort(descending=True, stable=True)
         batch = {name: values[order] for name, values in batch.items()}
-        heads = self.predict(batch).split([1] * GATES + [self.plans[0].taps.shape[1]])
+        heads = self.predict(batch).split([1] * GATES + [self.plans[0].filters.shape[1]], dim=1)
         steps = batch["steps"].float()
-        scale = torch.exp2(heads[LOG_SCALE][0].clamp(MIN_LOG_SCALE / OCTAVE, MAX_LOG_SCALE / OCTAVE))
-        taps = batch["taps"].view(*steps.shape, -1).permute(2, 0, 1).contiguous().float()
-        mean = 2 * heads[MEAN][0] * (scale + 2.0**-MEAN_FLOOR_BITS) + (heads[GATES] * taps).sum(dim=0)
+        scale = torch.exp2(heads[LOG_SCALE][:, 0].clamp(MIN_LOG_SCALE / OCTAVE, MAX_LOG_SCALE / OCTAVE))
+        taps = self.filters(batch["sources"])
+        mean = 2 * heads[MEAN][:, 0] * (scale + 2.0**-MEAN_FLOOR_BITS) + (heads[GATES] * taps).sum(dim=1)
         error = (batch["targets"] - mean) / steps
         distance, precision = self.blur(error).abs(), steps / scale
         near, far = (self.bin / 2 - distance) * precision, (-self.bin / 2 - distance) * precision
         narrow, wide = (torch.sigmoid(near / width) - torch.sigmoid(far / width) for width in (0.8, 2.0))
-        mass = torch.lerp(narrow, wide, torch.sigmoid(1.5 * heads[SHAPE][0] - 1.5))
+        mass = torch.lerp(narrow, wide, torch.sigmoid(1.5 * heads[SHAPE][:, 0] - 1.5))
         # A thin heavy tail, which the tables have too, keeps gradients alive for gross outliers.
         bits = torch.log(mass + 1e-4 / (1 + near * near)) / -log(2) + self.distortion(error, batch["zero"])
         return (bits * batch["present"]).sum(dim=1) @ batch["weight"]
@@ -226,7 +192,7 @@ class ResidualPart(PriorPart):
         elif chance < 0.2:
             max_error = int(crops.random.choice([1, 1, 2, 3, 5, 8]))
         header = dataclasses.replace(crops.settings(crop, (11, 26)), span=span, max_error=max_error)
-        tile = ResidualTile(model, header, _encode(model, crop, header).levels[0], crop, tiles(header, 0)[0])
+        tile = ResidualTile(model, header, encode(model, crop, header)[0], crop, tiles(header, 0)[0])
         recorded: list[Cells] = []
         tile.code(Stream(), lambda tile, coded: recorded.append(self.cells(tile, coded, crops.random, 1.0)))
         return recorded
@@ -239,56 +205,3 @@ class ResidualPart(PriorPart):
 
     def distortion(self, error: Tensor, zero: Tensor) -> float:
         return 0.0
-
-
-class RestorationPart(Part):
-    """Least squared error, relative to each crop's own, as in a gain in decibels."""
-
-    # A sample is a window of `side` positions square.
-    batch = 8
-    side = 32
-
-    def __init__(self, width: Width) -> None:
-        super().__init__()
-        self.reach = width.blocks
-        self.network = Perceptron(layout.RESTORATION_INPUTS, layout.RESTORATION_OUTPUTS, width, spatial=True)
-
-    def install(self, model: Model) -> Model:
-        return dataclasses.replace(model, restoration=self.network.export())
-
-    def adopt(self, model: Model) -> None:
-        if model.restoration:
-            self.network.adopt(model.restoration)
-
-    def record(self, model: Model, crops: Crops) -> list[Cells]:
-        crop = crops.crop(288)
-        header = crops.settings(crop)
-        side, edge, whole = (
-            self.side,
-            restoration.margin(self.reach),
-            Region(0, 0, header.height, header.width),
-        )
-        padded = levels.synthesise_region(_encode(model, crop, header).levels[0], whole, 2 * side, edge)
-        decoded = padded[:, edge:-edge, edge:-edge]
-        errors = np.zeros((3, *decoded.shape[1:]), np.float32)
-        errors[: header.planes, *whole.slices] = (
-            colour.to_opponent(crop, header.span) - decoded[:, *whole.slices]
-        )
-        errors /= 2 ** (restoration.log_unit(header.log_step) / OCTAVE)
-        targets = functional.pixel_unshuffle(torch.from_numpy(errors), 2).movedim(0, -1).numpy()
-        inputs = restoration.features(padded, header.log_step, model.tables)
-        # Whole windows only, unless the crop is smaller than one.
-        rows, cols = (max(length // (2 * side), 1) for length in crop.shape[:2])
-        corners = [(side * row, side * col) for row, col in np.ndindex(rows, cols)]
-        windows = np.array([targets[y : y + side, x : x + side] for y, x in corners])
-        squares = np.square(windows).mean(axis=(1, 2, 3))
-        chosen, weight = _draw(crops.random, np.sqrt(squares + 0.01), 0.6 / (squares.mean() + 0.2))
-        extent = side + 2 * self.reach
-        seen = np.array([inputs[y : y + extent, x : x + extent] for y, x in corners])
-        return [{"inputs": seen[chosen], "targets": windows[chosen].astype(np.float16), "weight": weight}]
-
-    def loss(self, batch: dict[str, Tensor]) -> Tensor:
-        targets = batch["targets"].float()
-        # Less the error left without restoration, so that the loss shows the gain.
-        gain = (self.network(batch["inputs"])[1] - targets).square() - targets.square()
-        return 100 * gain.mean(dim=(1, 2, 3)) @ batch["weight"]
