@@ -4,7 +4,10 @@ BIN := .venv/bin
 PHOTOS ?= sample_images
 ARGS ?=
 
-.PHONY: demo test lint speed clean
+# For `make fuzz`: seconds for each target.
+SECONDS ?= 300
+
+.PHONY: demo test lint speed fuzz clean
 
 demo: .venv/installed
 	$(BIN)/dncodec encode --recursive --force sample_images -o build/demo/encoded
@@ -22,6 +25,14 @@ lint: .venv/installed-lint
 speed: .venv/installed
 	$(BIN)/python -m dncodec_bench.speed "$(PHOTOS)" $(ARGS)
 
+# An index outside an array raises here. The kernels that check it get a cache of their own.
+fuzz: .venv/installed-fuzz
+	for target in container repaired coefficients model_file model_arrays; do \
+		PYTHONPATH=tests NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/fuzz/kernels \
+		$(BIN)/python -m fuzzing $$target build/fuzz/$$target -artifact_prefix=build/fuzz/$$target- \
+			-len_control=0 -max_total_time=$(SECONDS) -timeout=20 -rss_limit_mb=1500 || exit; \
+	done
+
 clean:
 	rm -rf .venv build dist
 
@@ -30,6 +41,6 @@ clean:
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[plot,bench,test]'
 	touch $@
 
-.venv/installed-lint: .venv/installed
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[lint]'
+.venv/installed-%: .venv/installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
 	touch $@
