@@ -1,9 +1,14 @@
 """The manual's Python examples run, and its links lead somewhere."""
 
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+
+from dncodec.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,3 +34,16 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_usage_page_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("photos").mkdir()
+    for name in ("photo.png", "photos/a.png"):
+        shutil.copy(ROOT / "sample_images" / "chelsea.png", name)
+    page = (ROOT / "docs" / "usage.md").read_text()
+    for line in re.findall(r"```sh\n(.*?)```", page, re.DOTALL)[0].splitlines():
+        assert CliRunner().invoke(main, shlex.split(line, comments=True)[1:]).exit_code == 0, line
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(example, {})
+    assert Path("copy.png").exists() and Path("archive/a.dnc").exists()

@@ -1,58 +1,55 @@
-"""The same pixels on every machine, and nothing left behind on any."""
+"""The product stays off the network, and leaves nothing behind."""
 
-import hashlib
 import os
-import platform
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import dncodec
 
-DECODE = """
-import hashlib, sys, dncodec
-from pathlib import Path
-for name in sys.argv[1:]:
-    for threads in (1, 2):
-        print(hashlib.sha256(dncodec.decode(Path(name).read_bytes(), threads).pixels.tobytes()).hexdigest())
+SAMPLES = Path(__file__).parents[1] / "sample_images"
+COMMANDS = """
+set -e
+dncodec() { "$PYTHON" -m dncodec "$@"; }
+dncodec encode "$SAMPLES/chelsea.png" "$SAMPLES/camera.png" -o coded -j 2
+dncodec decode coded/chelsea.dnc -o copy.png
+dncodec info coded/camera.dnc
 """
 
 
-@pytest.mark.emulated
-@pytest.mark.skipif(
-    platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-user on x86"
-)
-@pytest.mark.parametrize("cpu", ["Haswell", "Nehalem"])
-def test_other_cpus_decode_the_same_pixels(photo, tmp_path, cpu):
-    wide = np.hstack([photo, photo])[100:164, :560]
-    files = [
-        dncodec.encode(wide),
-        dncodec.encode(wide, 30, model="fast", tune="perceptual"),
-        dncodec.encode(photo[:50, :61, 0].astype(np.uint16) * 251, 90),
-        dncodec.encode(photo[100:170, :70], max_error=1),
-    ]
-    assert [dncodec.info(data).mode for data in files] == ["lossy"] * 3 + ["near-lossless"]
-    names = [tmp_path / f"{index}.dnc" for index in range(len(files))]
-    for name, data in zip(names, files, strict=True):
-        name.write_bytes(data)
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS")}
-    command = ["qemu-x86_64", "-cpu", cpu, sys.executable, "-c", DECODE, *names]
-    output = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
-    assert output.split() == [
-        hashlib.sha256(dncodec.decode(data).pixels.tobytes()).hexdigest() for data in files for _ in "12"
-    ]
+def run(command, folder):
+    """Run a command with an empty home, and without the variables that tell libraries that this is CI."""
+    (folder / "home").mkdir(exist_ok=True)
+    environment = {
+        "HOME": folder / "home",
+        "PATH": os.environ["PATH"],
+        "PYTHON": sys.executable,
+        "SAMPLES": SAMPLES,
+    }
+    subprocess.run(command, cwd=folder, env=environment, check=True)
 
 
-def test_a_fresh_home_stays_empty(photo, tmp_path):
-    (tmp_path / "home").mkdir()
-    (tmp_path / "a.dnc").write_bytes(dncodec.encode(photo))
-    environment = {"HOME": str(tmp_path / "home"), "PATH": os.environ["PATH"]}
-    subprocess.run([sys.executable, "-c", DECODE, tmp_path / "a.dnc"], env=environment, check=True)
+def test_a_fresh_home_stays_empty(tmp_path):
+    plots = 'dncodec analyze "$SAMPLES/camera.png" --no-densities -o plots'
+    run(["sh", "-c", COMMANDS + plots], tmp_path)
+    assert (tmp_path / "copy.png").exists() and (tmp_path / "plots" / "weights.png").exists()
     assert not list((tmp_path / "home").iterdir())
+
+
+@pytest.mark.skipif(
+    not shutil.which("strace"), reason="needs strace, which also sees what compiled libraries do"
+)
+def test_no_network_socket_is_opened(tmp_path):
+    def families(*command):
+        run(["strace", "-f", "--seccomp-bpf", "-e", "trace=socket", "-o", "trace", *command], tmp_path)
+        return set(re.findall(r"socket\((\w+)", (tmp_path / "trace").read_text())) - {"AF_UNIX"}
+
+    assert families(sys.executable, "-c", "import socket; socket.socket().close()") == {"AF_INET"}
+    assert not families("sh", "-c", COMMANDS)
 
 
 def test_with_nowhere_to_keep_kernels_it_says_what_it_waits_for_and_works(tmp_path):

@@ -67,7 +67,8 @@ def test_both_decoders_agree_on_a_random_model_and_extreme_headers(seed, tmp_pat
             int(random.integers(17)),
             weights,
         ),
-        axes=tuple((64 * np.eye(3, dtype=int).ravel() + random.integers(-30, 30, 9)).tolist()),
+        axes=tuple((64 * np.eye(3, dtype=int).ravel() + random.integers(-30, 30, 9)).tolist())
+        * (encoder.header.planes == 3),
     )
     for data in encoder._file(*encoder._code(header)), encoder._with_residual(random.choice([0, 0, 3])):
         ours = np.atleast_3d(dncodec.decode(data, model=tmp_path / "model").pixels)

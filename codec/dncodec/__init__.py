@@ -18,7 +18,7 @@ from dncodec.errors import (
     TargetError,
 )
 from dncodec.files import plugin as _plugin  # noqa: F401 (it registers the format)
-from dncodec.metadata import Metadata
+from dncodec.metadata import Density, Metadata, Text
 
 if TYPE_CHECKING:
     from dncodec.api import decode, encode
@@ -41,6 +41,7 @@ _MODULES = {
 __all__ = [
     "CodecError",
     "CodecWarning",
+    "Density",
     "ExtraError",
     "FormatError",
     "ImageError",
@@ -52,6 +53,7 @@ __all__ = [
     "Options",
     "Picture",
     "TargetError",
+    "Text",
     "decode",
     "encode",
     "info",

@@ -1,5 +1,6 @@
-"""Turns the absence of an optional dependency into an error that says how to install it."""
+"""Optional dependencies: a clear error where one is missing, and no litter where it is not."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,3 +16,17 @@ def needs_extra(extra: str) -> Iterator[None]:
         raise ExtraError(
             f"{error.name} is not installed; in dncodec's source folder, run: pip install '.[{extra}]'"
         ) from error
+
+
+@contextmanager
+def matplotlib_outside_home() -> Iterator[None]:
+    """Give matplotlib a temporary folder for its list of fonts, unless the user has named one."""
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as folder:
+        chosen = os.environ.setdefault("MPLCONFIGDIR", folder)
+        try:
+            yield
+        finally:
+            if chosen == folder:
+                del os.environ["MPLCONFIGDIR"]

@@ -24,13 +24,6 @@ def files_of(folder, codec, use="grid"):
     return [record for record in records if (record["codec"], record["use"]) == (codec, use)]
 
 
-@pytest.fixture(autouse=True, scope="module")
-def matplotlib_folder(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MPLCONFIGDIR", str(tmp_path_factory.mktemp("matplotlib")))
-        yield
-
-
 @pytest.fixture(scope="module")
 def folder(photo, tmp_path_factory):
     folder = tmp_path_factory.mktemp("images")

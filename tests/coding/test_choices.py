@@ -43,6 +43,21 @@ def test_rmse_is_in_the_samples_own_units(photo):
     assert 49.4 <= metrics.rmse(image, dncodec.decode(dncodec.encode(image, rmse=50))) <= 50
 
 
+def test_targets_reach_as_far_as_qualities_despite_a_hot_pixel(photo):
+    image = 1000 + 4 * photo[:128, :128, 1].astype(np.uint16)
+    image[5, 5] = 65535
+    good = dncodec.encode(image, 78)
+    error = metrics.rmse(image, dncodec.decode(good))
+    for target in {"rmse": error}, {"max_bytes": len(good)}:
+        assert dncodec.info(dncodec.encode(image, **target)).quality == pytest.approx(78, abs=1)
+
+
+@pytest.mark.parametrize("options", [{"max_error": 1}, {"max_error": 128}, {"quality": 100}])
+def test_8_bits_stored_in_16_cost_no_more_than_their_lossless_file(photo, options):
+    image = 257 * photo[:96, :96].astype(np.uint16)
+    assert dncodec.encode(image, **options) == dncodec.encode(image, lossless=True)
+
+
 def test_a_size_out_of_reach_names_one_that_is_not(photo):
     with pytest.raises(dncodec.TargetError) as raised:
         dncodec.encode(photo, max_bytes=60)

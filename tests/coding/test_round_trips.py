@@ -8,7 +8,7 @@ import dncodec
 from dncodec import metrics
 from dncodec.coding import exact, pixels
 from dncodec.coding.encoder import Encoder
-from dncodec.coding.settings import at_quality
+from dncodec.coding.settings import Qualities
 from dncodec.options import TUNES
 
 SIZES = [(1, 1), (1, 2), (2, 1), (2, 3), (5, 4), (7, 9), (1, 3000), (700, 3), (33, 65), (130, 67)]
@@ -46,7 +46,7 @@ def test_any_size_comes_back_close(photo, size, grey):
 def test_decoder_matches_encoder_reconstruction(photo, model, tune):
     image = cut(photo, 70, 600)
     encoder = Encoder(dncodec.Picture(image), dncodec.Options(model=model, tune=tune), 1)
-    walk, coded = encoder._code(at_quality(encoder.header, image, 60))
+    walk, coded = encoder._code(Qualities(encoder.header, image).at_quality(60))
     pixels.render(walk, 0, expected := np.empty_like(image))
     assert np.array_equal(dncodec.decode(encoder._file(walk, coded)), expected)
 

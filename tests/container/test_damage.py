@@ -62,6 +62,14 @@ def test_an_unknown_optional_section_is_skipped(small):
     assert np.array_equal(dncodec.decode(data), dncodec.decode(small))
 
 
+@pytest.mark.parametrize("kind", [Kind.ALPHA, Kind.LEVELS, Kind.RESIDUAL, Kind.EXACT])
+def test_a_section_that_the_header_does_not_call_for_is_an_error(small, kind):
+    for data in small, dncodec.encode(np.zeros((9, 9), np.uint8)):
+        stray = rewritten(data, lambda sections: [*sections, Section(kind, b"?")])
+        with pytest.raises(dncodec.FormatError, match="do not match"):
+            dncodec.decode(stray)
+
+
 def test_an_absurd_size_is_refused_before_allocation(small):
     with pytest.raises(dncodec.LimitError, match="--max-pixels"):
         dncodec.decode(rewritten(small, width=20000, height=20000))

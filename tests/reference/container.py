@@ -94,6 +94,8 @@ def read_header(reader):
         depth=16 if flags & 4 else 8,
         mode=Mode(flags >> 4),
     )
+    if flags & 8 and (header.planes == 1 or header.mode == Mode.EXACT):
+        raise ValueError("the axes have nothing to turn")
     if header.mode != Mode.EXACT:
         header.model = reader.take(5)
         header.weights = tuple(reader.field(-64, 63) for _ in range(5))
@@ -130,4 +132,13 @@ def read_file(data):
             raise ValueError(f"a section has the unknown kind {kind}")
     if not reader.at_end():
         raise ValueError("bytes follow the last section")
+    exact = header.mode == Mode.EXACT
+    called_for = {
+        ALPHA: header.alpha and not exact,
+        LEVELS: not exact,
+        RESIDUAL: header.mode == Mode.RESIDUAL,
+        EXACT: exact,
+    }
+    if any(sections[kind] and not called for kind, called in called_for.items()):
+        raise ValueError("a section is not called for")
     return header, sections

@@ -31,7 +31,7 @@ def read_records(colour_payloads, other_payloads):
         (colour_payloads, (ICC, COLOUR_CHUNK)),
         (other_payloads, (EXIF, XMP, DENSITY, TEXT)),
     ):
-        for payload in payloads:
+        for payload in filter(None, payloads):
             data = inflate(payload, room)
             room -= len(data)
             records += [Record(kind, parse(kind, body)) for kind, body in split(data) if kind in kinds]
@@ -71,7 +71,7 @@ def parse(kind, body):
         if len(body) != 17:
             raise ValueError("the density has the wrong length")
         across, down, per_inch = struct.unpack(">ddB", body)
-        if not (0 < across < math.inf and 0 < down < math.inf and per_inch <= 1):
+        if not (0 < across < math.inf and 0 < down < math.inf):
             raise ValueError("the density is out of range")
         return across, down, bool(per_inch)
     if kind == TEXT:

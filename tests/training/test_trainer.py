@@ -11,7 +11,7 @@ from dncodec import metrics
 from dncodec.cli import main
 from dncodec.coding import content, restoration
 from dncodec.models import catalog, file, runtime
-from dncodec.training import schedules, trainer
+from dncodec.training import precision, schedules, trainer
 from dncodec.training.data import Crops
 from dncodec.training.networks import Perceptron, Width
 from dncodec.training.restorer import RestorationPart
@@ -80,17 +80,20 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(folder, monkeypatch):
     assert file.loads(file.dumps(model)).residual
 
 
+@pytest.mark.parametrize(("bfloat", "state_error", "head_error"), [(False, 0, 0.6), (True, 2, 40)])
 @pytest.mark.parametrize("spatial", [False, True])
-def test_the_simulation_matches_the_integer_network(spatial):
+def test_the_simulation_matches_the_integer_network(spatial, bfloat, state_error, head_error, monkeypatch):
+    monkeypatch.setattr(precision, "_CPU_HAS_BFLOAT", bfloat)
     torch.manual_seed(0)
     network = Perceptron(24, 5, Width(16, 32, 2), spatial=spatial)
     for parameter in network.head.parameters():
         parameter.data.normal_(0, 0.3)
     inputs = torch.randint(0, 256, (15, 20, 24), dtype=torch.uint8)
     state, heads = runtime.run(network.export(), inputs.numpy())
-    simulated_state, simulated = (tensor[0].detach().numpy() for tensor in network(inputs[None]))
-    assert np.array_equal(simulated_state + 128, state)
-    assert np.abs(simulated * 256 - heads).max() <= 0.6
+    simulated_state, simulated = (tensor[0].detach().float().numpy() for tensor in network(inputs[None]))
+    assert heads.std() > 500
+    assert np.abs(simulated_state + 128 - state).max() <= state_error
+    assert np.abs(simulated * 256 - heads).max() <= head_error
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -129,7 +132,8 @@ def test_a_prior_grows_without_changing_what_it_predicts(photo, tmp_path):
     )
 
 
-def test_the_simulated_restoration_matches_the_decoder(photo):
+def test_the_simulated_restoration_matches_the_decoder(photo, monkeypatch):
+    monkeypatch.setattr(precision, "_CPU_HAS_BFLOAT", False)
     model, part = file.loads(catalog.read_model("default")), SIZES["default"].parts["restoration"]()
     part.adopt(model)
     edge, log_step = restoration.margin(part.reach), 11 << 8

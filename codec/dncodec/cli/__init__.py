@@ -13,6 +13,7 @@ import click
 
 from dncodec.cli.console import showing_log
 from dncodec.cli.exits import one_line_errors, run_as_process
+from dncodec.extras import matplotlib_outside_home
 from dncodec.startup import dedicate_process
 
 COMMANDS = ("encode", "decode", "info", "verify", "compare", "bench", "train", "analyze", "render")
@@ -45,5 +46,8 @@ class Program(click.Group):
 
 @click.group("dncodec", cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="dncodec")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Compress images to .dnc files and back."""
+    if context.invoked_subcommand in ("bench", "train", "analyze"):
+        context.with_resource(matplotlib_outside_home())

@@ -1,6 +1,5 @@
 """`dncodec bench`: measures dncodec beside other codecs."""
 
-import os
 from importlib import import_module
 from pathlib import Path
 
@@ -97,8 +96,6 @@ def bench(
         raise OptionError("--data-only needs a folder to write to; name one with -o")
     if output:
         cache = cache or output / ".cache"
-        # matplotlib would keep its list of fonts in the user's home.
-        os.environ.setdefault("MPLCONFIGDIR", str(cache / "matplotlib"))
     needed = {
         ("plot", "matplotlib"): output and not data_only and not lossless,
         ("bench", "ssimulacra2"): "ssimulacra2" in metrics,

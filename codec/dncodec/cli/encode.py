@@ -33,7 +33,8 @@ from dncodec.options import DEFAULT_QUALITY, TUNES, Options
     "--model",
     type=parameters.model_name,
     metavar="NAME|FILE",
-    help="fast, default, best or screen, or a file from `dncodec train`.  [default: default]",
+    help="fast, default, best or screen, or a file from `dncodec train`. default and best hand drawn"
+    " pictures to screen.  [default: default]",
 )
 @click.option("--strip", is_flag=True, help="Drop all metadata but colour.")
 @parameters.frame

@@ -31,11 +31,11 @@ def decode(
     header = contents.header
     index = min(halvings, header.level_count)
     notes = [f"{contents.damage}; this is the best picture from what is left"] if contents.damage else []
+    if not contents.damage:
+        _check_counts(contents)
     if header.mode == EXACT:
         samples = _unpack(contents, Kind.EXACT, header.planes + header.alpha, index)
     else:
-        if not contents.damage:
-            _check_counts(contents)
         loaded = file.loads(catalog.find_model(header.model, offered))
         shapes = [
             header.shape(level) if level >= index else (0, 0) for level in range(header.level_count + 1)
@@ -60,10 +60,13 @@ def decode(
 def _check_counts(contents: Contents) -> None:
     """Refuse, before the pyramid is allocated, a header that its sections do not bear out."""
     header = contents.header
-    levels = 1 + sum(len(tiles(header, level)) for level in range(tiled_levels(header)))
-    residuals = len(tiles(header, 0)) if header.mode == RESIDUAL else 0
-    if (len(contents.payloads(Kind.LEVELS)), len(contents.payloads(Kind.RESIDUAL))) != (levels, residuals):
-        raise FormatError("the file's sections do not match its size")
+    counts = {Kind.ALPHA: 0, Kind.LEVELS: 0, Kind.RESIDUAL: 0, Kind.EXACT: int(header.mode == EXACT)}
+    if header.mode != EXACT:
+        counts[Kind.ALPHA] = int(header.alpha)
+        counts[Kind.LEVELS] = 1 + sum(len(tiles(header, level)) for level in range(tiled_levels(header)))
+        counts[Kind.RESIDUAL] = len(tiles(header, 0)) if header.mode == RESIDUAL else 0
+    if any(len(contents.payloads(kind)) != count for kind, count in counts.items()):
+        raise FormatError("the file's sections do not match its header")
 
 
 def _colour(contents: Contents, walk: Walk, index: int) -> Array:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -67,15 +68,21 @@ class Encoder:
             return self._to_error(options.rmse or self._peak / 10 ** ((options.psnr or 0) / 20))
         else:
             quality = DEFAULT_QUALITY if options.quality is None else options.quality
-            data = self._file(*self._code(settings.at_quality(self.header, self.samples, quality)))
+            data = self._file(*self._code(self._qualities.at_quality(quality)))
         return self._exact(len(data)) or data
 
     @property
     def _peak(self) -> int:
         return (1 << self.header.depth) - 1
 
+    @cached_property
+    def _qualities(self) -> settings.Qualities:
+        return settings.Qualities(self.header, self.samples)
+
     def _guess(self) -> targets.Curves:
-        return targets.guess_curves(levels.analyse(self.samples, self.header, self.workers))
+        return targets.guess_curves(
+            levels.analyse(self.samples, self.header, self.workers), self._qualities.log_steps
+        )
 
     def _code(self, header: Header) -> tuple[levels.Walk, list[bytes]]:
         if header.mode == LOSSY:
@@ -104,7 +111,7 @@ class Encoder:
     def _exact(self, limit: float, stored: bool = True) -> bytes | None:
         """Return a file that keeps every sample, if one has at most `limit` bytes."""
         # At the very top of the range, the residual costs less than a finer step does.
-        top = self.finest <= settings.lossless_log_step(self.header)
+        top = self.finest <= settings.lossless_log_step(self.header, self.samples)
         files = (self._stored(limit) if stored else []) + (self._lossless() if top else [])
         return min((data for data in files if len(data) <= limit), key=len, default=None)
 
@@ -119,12 +126,14 @@ class Encoder:
         self.workers.work *= _USUAL_TRIALS
 
         def attempt(log_step: int) -> tuple[bytes, float]:
-            data = self._file(*self._code(settings.at_step(self.header, log_step)))
+            data = self._file(*self._code(self._qualities.at_step(log_step)))
             return data, len(data)
 
         fixed = 50 + sum(len(section.payload) for section in self.metadata + self.alpha)
         guesses = self._guess().bytes + fixed
-        data, size = targets.search(attempt, guesses, max(ceiling, 1), _SIZE_TOLERANCE, rising=False)
+        data, size = targets.search(
+            attempt, self._qualities.log_steps, guesses, max(ceiling, 1), _SIZE_TOLERANCE, rising=False
+        )
         if whole := self._exact(ceiling, stored=False):
             return whole
         if size > ceiling:
@@ -140,12 +149,14 @@ class Encoder:
         decoded = np.empty(self.samples.shape, self.samples.dtype)
 
         def attempt(log_step: int) -> tuple[bytes, float]:
-            walk, coded = self._code(settings.at_step(self.header, log_step))
+            walk, coded = self._code(self._qualities.at_step(log_step))
             pixels.render(walk, 0, decoded)
             return self._file(walk, coded), metrics.rmse(self.samples, decoded)
 
         guesses = self._guess().rmse * self.header.span / 255
-        data, error = targets.search(attempt, guesses, ceiling, _ERROR_TOLERANCE, rising=True)
+        data, error = targets.search(
+            attempt, self._qualities.log_steps, guesses, ceiling, _ERROR_TOLERANCE, rising=True
+        )
         if smaller := self._exact(len(data)):
             return smaller
         if error > ceiling:

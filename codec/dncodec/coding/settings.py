@@ -35,13 +35,23 @@ def log_step_of(step: float) -> int:
     return round((log2(step) + FRACTION) * OCTAVE)
 
 
-_LOG_STEPS = [log_step_of(step) for step in _STEPS.values()]
-COARSEST, FINEST = _LOG_STEPS[0], _LOG_STEPS[-1]
+class Qualities:
+    """The step that each quality stands for, in one picture."""
 
+    def __init__(self, header: Header, samples: Array) -> None:
+        self.header = header
+        shift = round(OCTAVE * log2(_bulk(header, samples)))
+        self.knots = [log_step_of(step) + shift for step in _STEPS.values()]
+        # Every log step from that of quality 100 to that of quality 0.
+        self.log_steps = np.arange(max(self.knots[-1], MIN_LOG_STEP), self.knots[0] + 1)
 
-def at_quality(header: Header, samples: Array, quality: float) -> Header:
-    log_step = round(np.interp(quality, list(_STEPS), _LOG_STEPS) + OCTAVE * log2(_bulk(header, samples)))
-    return dataclasses.replace(header, log_step=max(log_step, MIN_LOG_STEP), quality=round(10 * quality))
+    def at_quality(self, quality: float) -> Header:
+        log_step = max(round(np.interp(quality, list(_STEPS), self.knots)), MIN_LOG_STEP)
+        return dataclasses.replace(self.header, log_step=log_step, quality=round(10 * quality))
+
+    def at_step(self, log_step: int) -> Header:
+        quality = np.interp(-log_step, np.negative(self.knots), list(_STEPS))
+        return dataclasses.replace(self.header, log_step=log_step, quality=round(10 * quality))
 
 
 def _bulk(header: Header, samples: Array) -> float:
@@ -51,11 +61,6 @@ def _bulk(header: Header, samples: Array) -> float:
     stride = int((samples.size / _BULK_SAMPLES) ** 0.5) | 1
     low, high = np.percentile(samples[::stride, ::stride], [0.2, 99.8])
     return min(2 * max((high - low) / header.stride, 128) / header.span, 1.0)
-
-
-def at_step(header: Header, log_step: int) -> Header:
-    quality = np.interp(-log_step, np.negative(_LOG_STEPS), list(_STEPS))
-    return dataclasses.replace(header, log_step=log_step, quality=round(10 * quality))
 
 
 def tuned(header: Header, samples: Array, tune: str) -> Header:
@@ -78,24 +83,26 @@ def ranged(header: Header, samples: Array) -> Header:
     return dataclasses.replace(header, low=low, span=max(int(samples.max()) - low, 255))
 
 
-def under_residual(header: Header, samples: Array, max_error: int) -> Header:
-    """Return the header of a file with a residual.
-
-    For a lossless one, find the samples' stride: 12 bits stored in the top of 16 then cost what 12 bits cost.
-    """
+def _on_lattice(header: Header, samples: Array) -> Header:
+    """Find the samples' stride: 12 bits stored in the top of 16 then cost what 12 bits cost."""
     stride = 0
-    for rows in strips(*samples.shape[:2]) if header.depth == 16 and max_error == 0 else ():
+    for rows in strips(*samples.shape[:2]) if header.depth == 16 else ():
         if (stride := int(np.gcd.reduce(samples[rows] - header.low, axis=None, initial=stride))) == 1:
             break
     stride = max(stride, 1)
-    header = dataclasses.replace(
-        header, mode=RESIDUAL, max_error=max_error, stride=stride, span=max(header.span // stride, 255)
-    )
-    header = at_quality(header, samples, _BASE_QUALITY)
-    loose = log_step_of(_STEP_PER_ERROR * max(max_error, 0.01) * 255 / header.span)
-    return dataclasses.replace(header, log_step=min(max(header.log_step, loose), COARSEST))
+    return dataclasses.replace(header, stride=stride, span=max(header.span // stride, 255))
 
 
-def lossless_log_step(header: Header) -> int:
+def under_residual(header: Header, samples: Array, max_error: int) -> Header:
+    """Return the header of a file with a residual. It is lossless if the error allowed would save nothing."""
+    if 2 * max_error < (lattice := _on_lattice(header, samples)).stride:
+        header, max_error = lattice, 0
+    header = dataclasses.replace(header, mode=RESIDUAL, max_error=max_error)
+    header = Qualities(header, samples).at_quality(_BASE_QUALITY)
+    loose = log_step_of(min(_STEP_PER_ERROR * max(max_error, 0.01) * 255 / header.span, _STEPS[0]))
+    return dataclasses.replace(header, log_step=max(header.log_step, loose))
+
+
+def lossless_log_step(header: Header, samples: Array) -> int:
     """Return the log step from which on a lossless file may be the smaller one."""
-    return log_step_of(_LOSSLESS_STEP * 255 / header.span)
+    return log_step_of(_LOSSLESS_STEP * 255 / _on_lattice(header, samples).span)

@@ -10,11 +10,9 @@ from math import log
 
 import numpy as np
 
-from dncodec.coding.settings import COARSEST, FINEST
 from dncodec.transform import pyramid
 from dncodec.transform.fixed import FRACTION, OCTAVE, Array
 
-_LOG_STEPS = np.arange(FINEST, COARSEST + 1)
 _SAMPLES_PER_SUBBAND = 1 << 14
 _BINS_PER_OCTAVE = 4
 # After this many encodes the formula has failed, and the search halves its interval instead.
@@ -26,13 +24,13 @@ _ERROR, _ERROR_KNEE, _ERROR_POWER = 1.75, 0.249, 4.0
 
 @dataclass(frozen=True)
 class Curves:
-    """Guesses for each of _LOG_STEPS."""
+    """Guesses for each log step."""
 
     bytes: Array
     rmse: Array  # in 8-bit grey levels
 
 
-def guess_curves(levels: list[Array]) -> Curves:
+def guess_curves(levels: list[Array], log_steps: Array) -> Curves:
     counts = np.zeros(32 * _BINS_PER_OCTAVE)
     for band in (pyramid.subband(level, orientation) for level in levels for orientation in range(3)):
         if band.size:
@@ -40,19 +38,20 @@ def guess_curves(levels: list[Array]) -> Curves:
             sizes = np.abs(band[:, ::stride, ::stride]).reshape(-1) + np.float32(1)
             bins = (np.log2(sizes, dtype=np.float32) * _BINS_PER_OCTAVE).astype(int)
             counts += np.bincount(bins, minlength=len(counts)) * (band.size / len(bins))
-    knots = _LOG_STEPS[0] + 32 * np.arange(len(_LOG_STEPS) // 32 + 2)
+    knots = log_steps[0] + 32 * np.arange(len(log_steps) // 32 + 2)
     steps = 2 ** (knots / OCTAVE)
     ratios = 2 ** ((np.arange(len(counts)) + 0.5) / _BINS_PER_OCTAVE) / steps[:, None]
     bits = _BITS * np.log2(1 + (ratios / _BITS_KNEE) ** _BITS_POWER) @ counts
     squares = _ERROR * (ratios**-_ERROR_POWER + _ERROR_KNEE**-_ERROR_POWER) ** (-2 / _ERROR_POWER) @ counts
     errors = np.sqrt(squares / levels[0].size) * steps / (1 << FRACTION)
     return Curves(
-        *(np.exp(np.interp(_LOG_STEPS, knots, np.log(curve + 1e-9))) for curve in (bits / 8, errors))
+        *(np.exp(np.interp(log_steps, knots, np.log(curve + 1e-9))) for curve in (bits / 8, errors))
     )
 
 
 def search(
     attempt: Callable[[int], tuple[bytes, float]],
+    log_steps: Array,
     guesses: Array,
     ceiling: float,
     tolerance: float,
@@ -64,7 +63,7 @@ def search(
     The search ends within `tolerance` (a ratio below 1) of the ceiling.
     """
     order = slice(None, None, 1 if rising else -1)
-    log_steps, curve, aim = _LOG_STEPS[order], np.log(guesses[order]), log(ceiling * tolerance**0.5)
+    log_steps, curve, aim = log_steps[order], np.log(guesses[order]), log(ceiling * tolerance**0.5)
     low, high = 0, len(curve) - 1
     tried: dict[int, float] = {}
     best: tuple[bytes, float] | None = None

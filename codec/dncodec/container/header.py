@@ -97,7 +97,7 @@ class _Fields:
 
 def _visit(header: Header, sections: int, fields: _Fields) -> tuple[Header, int]:
     number = fields.number
-    if (version := number(VERSION, 0, 1 << 30)) != VERSION:
+    if (version := number(VERSION, 0, 1 << 30)) > VERSION:
         raise FormatError(f"the file has format {version}, and this version reads {VERSION}; upgrade dncodec")
     found: dict[str, Any] = {
         "width": number(header.width, 1, 1 << 30),
@@ -107,6 +107,8 @@ def _visit(header: Header, sections: int, fields: _Fields) -> tuple[Header, int]
     flags = number(flags | header.mode << 4, 0, 47)
     found |= {"planes": 3 if flags & 1 else 1, "alpha": bool(flags & 2), "depth": 16 if flags & 4 else 8}
     found["mode"] = flags >> 4
+    if not version or (flags & 8 and (found["planes"] == 1 or found["mode"] == EXACT)):
+        raise FormatError("the header is damaged")
     wanted = {}
     if found["mode"] != EXACT:
         found["model"] = fields.raw(header.model, ID_BYTES)

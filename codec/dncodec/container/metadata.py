@@ -43,13 +43,12 @@ def unpack(colour: bytes, other: bytes) -> Metadata:
         colour = _inflate(colour, MAX_METADATA)
         other = _inflate(other, MAX_METADATA - len(colour))
         colour_records, records = _records(colour), _records(other)
-        density = _single(records[DENSITY])
         return Metadata(
             icc=_single(colour_records[ICC]),
             colour_chunks=tuple(map(_chunk, colour_records[CHUNK])),
             exif=_single(records[EXIF]),
             xmp=_single(records[XMP]),
-            density=_density(density) if density else None,
+            density=_density(_single(records[DENSITY])) if records[DENSITY] else None,
             text=tuple(map(_text, records[TEXT])),
         )
     except (ValueError, struct.error, zlib.error) as error:

@@ -134,7 +134,7 @@ class _Reader:
         version = self.array("version", (1,), 1, 1 << 30)[0]
         if version != _VERSION:
             raise ModelError(f"the model file has version {version}; upgrade dncodec to read it")
-        tables = self.array("tables", (2, fixed.OCTAVE), 0, 2 << fixed.POWER_BITS)
+        tables = self.array("tables", (2, fixed.OCTAVE), 0, (2 << fixed.POWER_BITS) - 1)
         _require(
             tables[0].max() <= fixed.OCTAVE and tables[1].min() >= 1 << fixed.POWER_BITS, "tables are wrong"
         )

@@ -49,7 +49,7 @@ class Screen:
             return self._split(width, height)
         panel = Image.new("RGB", (width, height), self._paper())
         if random.random() < 0.1:
-            ramp = Image.linear_gradient("L").rotate(90 * random.integers(2)).resize(panel.size)
+            ramp = Image.linear_gradient("L").rotate(90 * int(random.integers(2))).resize(panel.size)
             panel.paste(self._paper(), mask=ramp)
         fills: list[Callable[[Image.Image], None]] = [
             self._write,
