@@ -59,17 +59,16 @@ def test_both_decoders_agree_on_a_random_model_and_extreme_headers(seed, tmp_pat
     image = random.integers(1 << depth, size=(*random.integers(1, 30, 2), planes)).astype(f"uint{depth}")
     encoder = Encoder(dncodec.Picture(image), dncodec.Options(model=tmp_path / "model"), 1)
     weights = tuple(random.integers(-64, 64, 5).tolist())
-    encoder.header = header = dataclasses.replace(
+    axes = tuple((64 * np.eye(3, dtype=int).ravel() + random.integers(-30, 30, 9)).tolist())
+    encoder.header = dataclasses.replace(
         encoder.header,
         log_step=int(random.choice([1024, 2000, 3000, 5120])),
-        gain=Gain(
-            int(random.choice([0, 20, 128])),
-            int(random.integers(17)),
-            weights,
-        ),
-        axes=tuple((64 * np.eye(3, dtype=int).ravel() + random.integers(-30, 30, 9)).tolist())
-        * (encoder.header.planes == 3),
+        gain=Gain(int(random.choice([0, 20, 128])), int(random.integers(17)), weights),
+        axes=axes if planes == 3 else (),
     )
-    for data in encoder._file(*encoder._code(header)), encoder._with_residual(random.choice([0, 0, 3])):
+    walk, coded = encoder._code(encoder.header)
+    polish = tuple(random.integers(-128, 128, 9 * planes - 2).tolist())
+    walk.header = dataclasses.replace(walk.header, polish=polish if seed % 2 else ())
+    for data in encoder._file(walk, coded), encoder._with_residual(random.choice([0, 0, 3])):
         ours = np.atleast_3d(dncodec.decode(data, model=tmp_path / "model").pixels)
         assert np.array_equal(reference.decode(data, [model])[0], ours)

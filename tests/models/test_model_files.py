@@ -59,6 +59,7 @@ def altered(name, change):
     [
         ("version", lambda a: a + 1),
         ("tables", lambda a: a * 0),
+        ("tables", lambda a: np.stack([a[0], a[1] * 0 + 65536])),
         ("tables", lambda a: a.astype(np.float32)),
         ("trellis", lambda a: a + 1),
         ("pool", lambda a: None),

@@ -29,6 +29,7 @@ class Header:
     gamma: int = 0
     knee: int = 0
     axes: tuple = ((64, 0, 0), (0, 64, 0), (0, 0, 64))
+    polish: tuple = ()
     quality: int = 0
     tune: int = 0
     log_step: int = 0
@@ -85,17 +86,19 @@ def read_header(reader):
     width, height = reader.field(1, 2**30), reader.field(1, 2**30)
     if max(width, height) > 1_000_000 or width * height > 2**30:
         raise ValueError("the picture is too large")
-    flags = reader.field(0, 47)
+    flags = reader.field(0, 95)
     header = Header(
         width,
         height,
         planes=3 if flags & 1 else 1,
         alpha=bool(flags & 2),
         depth=16 if flags & 4 else 8,
-        mode=Mode(flags >> 4),
+        mode=Mode(flags >> 5),
     )
     if flags & 8 and (header.planes == 1 or header.mode == Mode.EXACT):
         raise ValueError("the axes have nothing to turn")
+    if flags & 16 and header.mode != Mode.LOSSY:
+        raise ValueError("only a lossy picture is polished")
     if header.mode != Mode.EXACT:
         header.model = reader.take(5)
         header.weights = tuple(reader.field(-64, 63) for _ in range(5))
@@ -103,6 +106,9 @@ def read_header(reader):
         header.knee = reader.field(0, 16)
         if flags & 8:
             header.axes = tuple(np.frombuffer(reader.take(9), np.int8).reshape(3, 3).tolist())
+        if flags & 16:
+            counts = (7, 9, 9)[: header.planes]
+            header.polish = tuple(np.frombuffer(reader.take(n), np.int8).tolist() for n in counts)
         header.quality = reader.field(0, 1000)
         header.tune = reader.field(0, 127)
         header.log_step = reader.field(1024, 5120)

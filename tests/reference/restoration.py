@@ -7,6 +7,7 @@ import numpy as np
 from .arithmetic import LIMIT, byte, ceil_divide, clamp
 
 PIXELS = list(product((0, 1), repeat=2))
+OFFSETS = [(0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0)]
 
 
 def restore(header, model, A):
@@ -49,6 +50,14 @@ def restore(header, model, A):
     moved = sum(h[3 + t] * np.clip(near(B, y + dy, x + dx) - B, -768, 768) for t, (dy, dx) in enumerate(taps))
     change = ((np.array(h[:planes]) + (moved >> 11)) * arithmetic.exp2(U + 2048) + 2**15) >> 16
     restored = np.clip(A + change, -LIMIT, LIMIT)
+    curvatures = [near(A, y + dy, x + dx) + near(A, y - dy, x - dx) - 2 * A for dy, dx in OFFSETS]
+    for p, weights in enumerate(header.polish):
+        terms = [4 * (restored[p] - A[p]), *(each[p] for each in curvatures)]
+        terms += [each[0] for each in curvatures[:2]] if p else []
+        total = sum(
+            weight * np.clip(term, -(2**19), 2**19) for weight, term in zip(weights, terms, strict=True)
+        )
+        restored[p] = np.clip(restored[p] + ((total + 128) >> 8), -LIMIT, LIMIT)
     return np.where(flat_areas(inputs[reach:-reach, reach:-reach])[:planes, :height, :width], A, restored)
 
 

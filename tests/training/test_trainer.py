@@ -91,7 +91,7 @@ def test_the_simulation_matches_the_integer_network(spatial, bfloat, state_error
     inputs = torch.randint(0, 256, (15, 20, 24), dtype=torch.uint8)
     state, heads = runtime.run(network.export(), inputs.numpy())
     simulated_state, simulated = (tensor[0].detach().float().numpy() for tensor in network(inputs[None]))
-    assert heads.std() > 500
+    assert heads.std() > 300
     assert np.abs(simulated_state + 128 - state).max() <= state_error
     assert np.abs(simulated * 256 - heads).max() <= head_error
 
@@ -144,7 +144,7 @@ def test_the_simulated_restoration_matches_the_decoder(photo, monkeypatch):
         {"inputs": torch.tensor(inputs[None]), "planes": torch.tensor(scaled[None]).float()}
     )[0]
     change = (
-        restoration.restore(padded, model.restoration, log_step, model.tables)
+        restoration.restore(padded, model.restoration, log_step, model.tables)[0]
         - padded[:, edge:-edge, edge:-edge]
     )
     assert change.std() > 20

@@ -90,7 +90,11 @@ class Encoder:
         walk = levels.Walk(
             self.model, header, levels.analyse(self.samples, header, self.workers), self.workers
         )
-        return walk, walk.code()
+        coded = walk.code()
+        if header.mode == LOSSY:
+            weights = pixels.fit_polish(walk, self.samples, sum(map(len, coded)))
+            walk.header = dataclasses.replace(header, polish=weights)
+        return walk, coded
 
     def _file(self, walk: levels.Walk, coded: list[bytes], residual: list[bytes] | None = None) -> bytes:
         coarse, *fine = (Section(Kind.LEVELS, payload) for payload in coded)

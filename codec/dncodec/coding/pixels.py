@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from dncodec.coding import restoration
+from dncodec.coding import polish, restoration
 from dncodec.coding.levels import Payload, Walk, synthesise_region
 from dncodec.coding.range_coder import Stream
 from dncodec.coding.residual_tile import ResidualTile
 from dncodec.container.header import Header
 from dncodec.container.tiling import Region, tiles
+from dncodec.models.model import Restoration
 from dncodec.transform import colour
 from dncodec.transform.fixed import Array
 
@@ -15,6 +16,8 @@ from dncodec.transform.fixed import Array
 _ROOT_HALF = 46341
 # Large enough for the margins to cost little, and small enough for the cache.
 _PATCH = 256
+# The polish is fitted on patches of this side: about so many, or one in so many if that is more.
+_PROBE, _PROBES, _PROBE_SHARE = 64, 20, 16
 # The time that a sample takes in these stages, against that in a level.
 RENDER_WORK, RESIDUAL_WORK = 0.7, 3.0
 
@@ -26,10 +29,9 @@ def render(walk: Walk, index: int, samples: Array) -> None:
 
     def patch(region: Region) -> None:
         if restorer:
-            padded = synthesise_region(
-                level, region, restoration.BLOCK, restoration.margin(len(restorer.network.blocks))
-            )
-            planes = restoration.restore(padded, restorer, header.log_step, walk.model.tables)
+            padded, planes, active = _restore(walk, restorer, region)
+            if header.polish:
+                polish.apply(padded, planes, active, header.polish)
         else:
             planes = synthesise_region(level, region, 1, 0)
         if splits:
@@ -39,6 +41,29 @@ def render(walk: Walk, index: int, samples: Array) -> None:
         samples[region.slices] = _in_range(values[: region.rows, : region.cols], header)
 
     walk.workers.map(patch, tiles(header, index, _PATCH), RENDER_WORK * level[0].size)
+
+
+def fit_polish(walk: Walk, samples: Array, size: int) -> tuple[int, ...]:
+    """Return the polish for a file of `size` bytes, judged on patches from all over the picture."""
+    header, restorer = walk.header, walk.model.restoration
+    if not restorer:
+        return ()
+
+    def moments(region: Region) -> Array:
+        original = colour.to_opponent(header.from_range(samples[region.slices]), header.span, header.axes)
+        return polish.moments(*_restore(walk, restorer, region), original)
+
+    regions = tiles(header, 0, _PROBE)
+    # Multiples of the golden ratio fall evenly, and into no columns.
+    count = max(_PROBES, len(regions) // _PROBE_SHARE)
+    picked = sorted({int(index * 0.618034 % 1 * len(regions)) for index in range(count)})
+    return polish.fit(np.sum(walk.workers.map(moments, [regions[index] for index in picked]), axis=0), size)
+
+
+def _restore(walk: Walk, restorer: Restoration, region: Region) -> tuple[Array, Array, Array]:
+    margin = restoration.margin(len(restorer.network.blocks))
+    padded = synthesise_region(walk.levels[0], region, restoration.BLOCK, margin)
+    return padded, *restoration.restore(padded, restorer, walk.header.log_step, walk.model.tables)
 
 
 def code_residual(walk: Walk, samples: Array, payloads: list[Payload] | None = None) -> list[bytes]:

@@ -16,10 +16,10 @@ from dncodec.transform.fixed import Array
 SCALAR = 2
 # Squared steps that one bit is worth.
 LAMBDA = 0.069
-# Path costs are int16. Any state is 8 steps or fewer from any other, so they stay within 16 * _MAX_COST.
-_COST_ONE = 640
-_MAX_COST = 1800
-_UNREACHED = 8 * _MAX_COST + 1
+# Path costs are int16. Any state is 12 steps or fewer from any other, so they stay within 24 * _MAX_COST.
+_COST_ONE = 560
+_MAX_COST = 1300
+_UNREACHED = 12 * _MAX_COST + 1
 
 
 @inline

@@ -44,8 +44,11 @@ def features(padded: Array, log_step: int, tables: Array) -> tuple[Array, Array]
     )
 
 
-def restore(padded: Array, restoration: Restoration, log_step: int, tables: Array) -> Array:
-    """Return the corrected planes of a patch of whole blocks. `padded` has the network's margin around it."""
+def restore(padded: Array, restoration: Restoration, log_step: int, tables: Array) -> tuple[Array, Array]:
+    """Return a patch's corrected planes, and at each pixel how many planes it corrects.
+
+    The patch is of whole blocks, and `padded` has the network's margin around it.
+    """
     reach = len(restoration.network.blocks)
     edge = margin(reach)
     planes, (scaled, inputs) = padded[:, edge:-edge, edge:-edge].copy(), features(padded, log_step, tables)
@@ -56,7 +59,7 @@ def restore(padded: Array, restoration: Restoration, log_step: int, tables: Arra
         window = np.ascontiguousarray(inputs[rows[0] : rows[-1] + extent, cols[0] : cols[-1] + extent])
         heads, corner = runtime.run(restoration.network, window)[1], (2 * rows[0], 2 * cols[0])
         _correct(heads, corner, scaled, restoration.taps + edge, busy, log_unit(log_step), tables, planes)
-    return planes
+    return planes, busy.repeat(BLOCK, 1).repeat(BLOCK, 0)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The quantizer's trellis: a shift register of one of Ungerboeck's convolutional codes.
+"""The quantizer's trellis: the shift register of a convolutional code, as in Ungerboeck's modulation.
 
 A step shifts one bit into the state. Under the code's two polynomials, that register gives the parity of the
 index and the kind of its quantizer. The kind does not depend on the new bit, so the decoder knows it in time.

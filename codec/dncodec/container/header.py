@@ -13,7 +13,8 @@ VERSION = 1
 LOSSY, RESIDUAL, EXACT = range(3)
 WEIGHTED_LEVELS = 5
 MIN_LOG_STEP = 4 << 8
-_AXES = struct.Struct("9b")
+# How many weights `coding.polish` has for a plane.
+LUMA_TERMS, CHROMA_TERMS = 7, 9
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Header:
     log_step: int = 0  # fixed-point log2 of the trellis's step, in coefficients' units
     gain: Gain = Gain()
     axes: tuple[int, ...] = ()  # see `transform.colour`
+    polish: tuple[int, ...] = ()  # see `coding.polish`
     tile_bits: int = 9
 
     @property
@@ -94,6 +96,9 @@ class _Fields:
             raise FormatError("the file is cut short")
         return self.data[self.position - size : self.position]
 
+    def signed(self, values: tuple[int, ...], count: int) -> tuple[int, ...]:
+        return struct.unpack(f"{count}b", self.raw(struct.pack(f"{len(values)}b", *values), count))
+
 
 def _visit(header: Header, sections: int, fields: _Fields) -> tuple[Header, int]:
     number = fields.number
@@ -104,10 +109,11 @@ def _visit(header: Header, sections: int, fields: _Fields) -> tuple[Header, int]
         "height": number(header.height, 1, 1 << 30),
     }
     flags = (header.planes == 3) | header.alpha << 1 | (header.depth == 16) << 2 | bool(header.axes) << 3
-    flags = number(flags | header.mode << 4, 0, 47)
+    flags = number(flags | bool(header.polish) << 4 | header.mode << 5, 0, 95)
     found |= {"planes": 3 if flags & 1 else 1, "alpha": bool(flags & 2), "depth": 16 if flags & 4 else 8}
-    found["mode"] = flags >> 4
-    if not version or (flags & 8 and (found["planes"] == 1 or found["mode"] == EXACT)):
+    found["mode"] = flags >> 5
+    stray_axes = flags & 8 and (found["planes"] == 1 or found["mode"] == EXACT)
+    if not version or stray_axes or (flags & 16 and found["mode"] != LOSSY):
         raise FormatError("the header is damaged")
     wanted = {}
     if found["mode"] != EXACT:
@@ -115,7 +121,9 @@ def _visit(header: Header, sections: int, fields: _Fields) -> tuple[Header, int]
         weights = tuple(number(weight, -64, 63) for weight in header.gain.weights)
         found["gain"] = Gain(number(header.gain.gamma, 0, 128), number(header.gain.knee, 0, 16), weights)
         if flags & 8:
-            found["axes"] = _AXES.unpack(fields.raw(_AXES.pack(*header.axes or [0] * 9), _AXES.size))
+            found["axes"] = fields.signed(header.axes, 9)
+        if flags & 16:
+            found["polish"] = fields.signed(header.polish, LUMA_TERMS + (found["planes"] - 1) * CHROMA_TERMS)
         wanted = {
             "quality": (0, 1000),
             "tune": (0, 127),

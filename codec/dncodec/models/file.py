@@ -22,7 +22,7 @@ _VERSION = 1
 # The longest side of any array, and the most passes and blocks: they bound a decode's time and memory.
 _MAX_SIDE = 2048
 _MAX_PARTS = 48
-_MAX_STATES = 256
+_MAX_STATES = 4096
 # With more taps, filters or terms, their sums could overflow.
 _MAX_TAPS = 80
 

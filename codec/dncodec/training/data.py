@@ -23,6 +23,9 @@ from dncodec.transform.fixed import Array
 HOLD_OUT = 20
 # The share of drawn crops that are made up.
 _MADE_UP = 0.55
+# A photo's chance of halved chroma. Training sets are mostly scaled down, which leaves their chroma sharper
+# than a camera's. Networks that have seen no other invent detail in it.
+_AS_SHOT = 0.55
 
 
 def image_paths(folder: Path) -> list[Path]:
@@ -56,14 +59,14 @@ class Crops:
         chances = (sides * (kinds == kind) if kind in kinds else sides for kind in (False, True))
         self.photos, self.drawings = (each / each.sum() for each in chances)
 
-    def crop(self, side: int, as_shot: float = 0.0) -> Array:
-        """Return up to about `side` x `side` pixels. `as_shot` is a photo's chance of halved chroma."""
+    def crop(self, side: int) -> Array:
+        """Return up to about `side` x `side` pixels."""
         chance = self.random.random()
         if chance < self.drawn * _MADE_UP:
             size = self.random.integers(side * 3 // 4, side * 5 // 4, 2).tolist()
             return np.asarray(Screen(self.random, partial(self._cut, self.photos)).draw(*size))
         return (
-            self._cut(self.drawings, side) if chance < self.drawn else self._cut(self.photos, side, as_shot)
+            self._cut(self.drawings, side) if chance < self.drawn else self._cut(self.photos, side, _AS_SHOT)
         )
 
     def _cut(self, chances: Array, side: int, as_shot: float = 0.0) -> Array:

@@ -181,9 +181,7 @@ class ResidualPart(PriorPart):
             self.adopt_prior(model.residual)
 
     def record(self, model: Model, crops: Crops) -> list[Cells]:
-        # Training sets are mostly scaled down, which leaves their chroma sharper than a camera's. That
-        # matters to the last bits; the lossy parts did no better for it on held-out images.
-        crop, chance = crops.crop(160, as_shot=0.55), crops.random.random()
+        crop, chance = crops.crop(160), crops.random.random()
         span, max_error = 255, 0
         if chance < 0.08:
             # Sums of 2x2 pixels are real 10-bit data.

@@ -13,7 +13,8 @@ from dncodec.training.tables import Histograms
 
 @dataclass(frozen=True)
 class Size:
-    # One of Ungerboeck's codes, and the scale from which it is worth its time.
+    # A code, and the scale from which it is worth its time. Up to 256 states they are Ungerboeck's. That of
+    # 2048 quantized uniform noise best among 60 random ones.
     trellis: tuple[int, int, int]
     drawn: float  # the share of drawn pictures among the crops
     parts: dict[str, Callable[[], Part]]
@@ -52,7 +53,7 @@ SIZES = {
         },
     ),
     "best": Size(
-        (0o515, 0o362, 10),
+        (0o5161, 0o1716, 10),
         0.03,
         {
             "prior": _prior(6, 36, True, Width(128, 192, 2)),
