@@ -14,7 +14,7 @@ _BLOCKS = 400
 _REPEATS = 0.3
 # Differences below this share of the picture's range cost next to no bytes.
 _FAINT = 6 / 255
-_DRAWN_SHARE = 0.5
+_DRAWN_SHARE = 0.4
 # A turn of less than this many radians saves fewer bytes than it takes in the header.
 _LEAST_TURN = 0.15
 
