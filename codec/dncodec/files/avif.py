@@ -1,8 +1,9 @@
-"""AVIF. Pillow decodes it, but says nothing of its depth or its colour space."""
+"""AVIF. Pillow reads its metadata, but says nothing of its depth or its colour space."""
 
 import io
 import struct
 
+import imagecodecs
 import numpy as np
 from PIL.AvifImagePlugin import AvifImageFile
 
@@ -33,6 +34,9 @@ def read(data: bytes, frame: int | None) -> Stored:
     index = choose_frame(frame, image.n_frames)
 
     def decode() -> np.ndarray:
+        # Pillow refuses more than 45 megapixels, and imagecodecs crashes when asked for one frame of several.
+        if image.n_frames == 1:
+            return imagecodecs.avif_decode(data)
         image.seek(index)
         return samples_of(image)
 

@@ -1,6 +1,7 @@
 """JPEG, and the MPO files of phones and stereo cameras."""
 
 import io
+import re
 import struct
 
 from PIL.JpegImagePlugin import JpegImageFile
@@ -13,9 +14,29 @@ from dncodec.metadata import Metadata
 
 MP_ENTRIES = 0xB002
 IPTC_RESOURCE = 0x0404
+# A marker that a length follows, and those of them that start a frame header.
+_SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
+_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
 class _Jpeg(JpegImageFile):
+    def _open(self) -> None:
+        """Pillow's version applies its own limit of pixels, so it gets to see the header of one pixel."""
+        file = self.fp
+        assert isinstance(file, io.BytesIO)
+        data, start = file.getvalue(), 0
+        while (segment := _SEGMENT.search(data, start)) and segment[1][0] not in _FRAMES:
+            start = segment.end(1) + int.from_bytes(segment[2])
+        if not segment:
+            raise SyntaxError("it has no frame header")
+        start = segment.end() + 1
+        height, width = struct.unpack_from(">HH", data, start)
+        self.fp = io.BytesIO(data[:start] + b"\0\1\0\1" + data[start + 4 :])
+        super()._open()
+        self.fp = file
+        if self.size == (1, 1):
+            self._size, self.tile = (width, height), [self.tile[0]._replace(extents=(0, 0, width, height))]
+
     def _read_dpi_from_exif(self) -> None:
         """Pillow's version invents 72 dpi, and warns about odd EXIF."""
 
