@@ -122,14 +122,15 @@ def test_each_size_takes_up_its_shipped_model_unchanged(size):
             assert np.array_equal(getattr(old, "filters", 0), getattr(new, "filters", 0))
 
 
-def test_a_prior_grows_without_changing_what_it_predicts(photo, tmp_path):
+def test_a_prior_grows_without_forgetting(photo, tmp_path):
     model, part = file.loads(catalog.read_model("default")), SIZES["best"].parts["prior"]()
     part.adopt(model)
     grown = dataclasses.replace(part.export(), surprise=model.prior.surprise)
     (path := tmp_path / "grown").write_bytes(file.dumps(dataclasses.replace(model, prior=grown)))
-    assert np.array_equal(
-        dncodec.decode(dncodec.encode(photo, model=path), model=path), dncodec.decode(dncodec.encode(photo))
-    )
+    # Its new filters start with small random gates, so the files are close, but not the same.
+    ours, shipped = dncodec.encode(photo, model=path), dncodec.encode(photo)
+    errors = [metrics.rmse(photo, dncodec.decode(data, model=path)) for data in (ours, shipped)]
+    assert (len(ours), errors[0]) == pytest.approx((len(shipped), errors[1]), rel=0.01)
 
 
 def test_the_simulated_restoration_matches_the_decoder(photo, monkeypatch):
