@@ -79,13 +79,14 @@ def decoded(indices, trellis):
         state = trellis[state, AFTER_EVEN + index % 2]
 
 
-def test_the_trellis_gains_over_a_decibel_on_rounding_at_the_same_rate():
-    responses = np.random.default_rng(3).uniform(-500, 500, 20000)
+@pytest.mark.parametrize(("code", "gain"), [((0o235, 0o126), 1.2), ((0o15565, 0o5416), 1.35)])
+def test_the_trellis_gains_over_a_decibel_on_rounding_at_the_same_rate(code, gain):
+    responses, trellis = np.random.default_rng(3).uniform(-500, 500, 20000), transitions(*code)
     indices = quantizer.search(
-        responses, np.zeros(20000, np.int32), np.zeros((3, TOKENS), np.float32), TRELLIS
+        responses, np.zeros(20000, np.int32), np.zeros((3, TOKENS), np.float32), trellis
     )
-    error = np.mean(np.square(responses - [value for value, _ in decoded(indices, TRELLIS)]))
-    assert 1.2 < 10 * np.log10(1 / 12 / error) < 1.53
+    error = np.mean(np.square(responses - [value for value, _ in decoded(indices, trellis)]))
+    assert gain < 10 * np.log10(1 / 12 / error) < 1.53
 
 
 @pytest.mark.parametrize("seed", range(4))
