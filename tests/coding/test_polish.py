@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from conformance.make import polished
+from conformance.make import rewritten
 from PIL import Image, ImageFilter
 
 import dncodec
@@ -26,10 +26,10 @@ def test_a_picture_with_blurred_colour_gains(photo):
     blurred = [plane.filter(ImageFilter.GaussianBlur(2)) for plane in chroma]
     image = np.asarray(Image.merge("YCbCr", [luma, *blurred]).convert("RGB"))
     data = dncodec.encode(image, 90)
-    fitted, plain = (metrics.rmse(image, dncodec.decode(each)) for each in (data, polished(data, ())))
+    fitted, plain = (metrics.rmse(image, dncodec.decode(each)) for each in (data, rewritten(data, polish=())))
     assert fitted < 0.998 * plain
 
 
 def test_no_weights_tint_a_grey_picture(photo):
-    data = polished(dncodec.encode(photo[:64, :64, 1:2].repeat(3, 2), 60), (50,) * 25)
+    data = rewritten(dncodec.encode(photo[:64, :64, 1:2].repeat(3, 2), 60), polish=(50,) * 25)
     assert not np.ptp(dncodec.decode(data).pixels, axis=2).any()

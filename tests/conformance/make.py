@@ -39,10 +39,10 @@ def encode(image, tile_bits=9, **options):
     return encoder.encode()
 
 
-def polished(data, weights):
-    """Small files do not earn a polish of their own."""
+def rewritten(data, change=lambda sections: sections, **fields):
+    """Return an altered file whose checksums are right."""
     contents = read_file(data)
-    return write_file(dataclasses.replace(contents.header, polish=tuple(weights)), contents.sections)
+    return write_file(dataclasses.replace(contents.header, **fields), change(contents.sections))
 
 
 def screenshot(photo):
@@ -68,7 +68,6 @@ def cases():
     mixed[:70, :90], mixed[80:, 140:] = cup[100:170, 250:340], camera[100:170, 200:290, None]
     noise = random.integers(256, size=(20, 24, 3), dtype=np.uint8)
     colours = random.integers(256, size=(200, 4), dtype=np.uint8)
-    plain = read_file(encode(eye))
     return {
         **{f"lossy-{model}": encode(face, model=model) for model in ("fast", "default", "best")},
         "lossy-screen": encode(screenshot(eye), quality=40),
@@ -84,9 +83,10 @@ def cases():
         "lossy-grey-12": encode(1000 + 16 * grey.astype(np.uint16), model="fast", quality=85),
         "lossy-noise": encode(noise, quality=45),
         "lossy-metadata": encode(dncodec.Picture(eye, METADATA), model="fast", quality=30),
-        "lossy-optional-section": write_file(plain.header, [Section(OPTIONAL, b"?"), *plain.sections]),
-        "lossy-polish": polished(encode(mixed[50:90, 60:150]), random.integers(-30, 30, 25).tolist()),
-        "lossy-grey-polish": polished(encode(grey), [127, -128, 9, -7, 5, -3, 1]),
+        "lossy-optional-section": rewritten(encode(eye), lambda rest: [Section(OPTIONAL, b"?"), *rest]),
+        # Small files do not earn a polish of their own.
+        "lossy-polish": rewritten(encode(mixed[50:90, 60:150]), polish=random.integers(-30, 30, 25).tolist()),
+        "lossy-grey-polish": rewritten(encode(grey), polish=[127, -128, 9, -7, 5, -3, 1]),
         "lossy-one-row": encode(cat[150:151], quality=50),
         "lossy-one-column": encode(cup[:, 300:301], model="fast", quality=50),
         "lossy-thin-tiles": encode(cat[140:145], tile_bits=6, model="fast", quality=60),

@@ -1,23 +1,16 @@
-import dataclasses
-
 import numpy as np
 import pytest
+from conformance.make import rewritten
 
 import dncodec
 from dncodec import metrics
 from dncodec.container import MAGIC
-from dncodec.container.sections import OPTIONAL, Kind, Section, read_file, write_file
+from dncodec.container.sections import OPTIONAL, Kind, Section, read_file
 
 
 @pytest.fixture(scope="module")
 def small(photo):
     return dncodec.encode(photo[:40, :48], 40)
-
-
-def rewritten(data, change=lambda sections: sections, **fields):
-    """Return an altered file whose checksums are right."""
-    contents = read_file(data)
-    return write_file(dataclasses.replace(contents.header, **fields), change(contents.sections))
 
 
 def test_bytes_after_the_end_are_an_error(small):

@@ -33,16 +33,14 @@ def strips(rows: int, cols: int) -> list[slice]:
     return [slice(top, min(top + height, rows)) for top in range(0, rows, height)]
 
 
+def planes_of(samples: Array, header: Header) -> Array:
+    """Return (rows, cols, planes) samples in the header's range and colour axes."""
+    return colour.to_opponent(header.from_range(samples), header.span, header.axes)
+
+
 def analyse(samples: Array, header: Header, workers: Workers) -> list[Array]:
     """Return the levels of (rows, cols, planes) samples."""
-    levels = [
-        _split(
-            lambda rows: colour.to_opponent(header.from_range(samples[rows]), header.span, header.axes),
-            header,
-            0,
-            workers,
-        )
-    ]
+    levels = [_split(lambda rows: planes_of(samples[rows], header), header, 0, workers)]
     for index in range(1, header.level_count + 1):
         levels.append(_split(lambda rows: pyramid.low_band(levels[-1])[:, rows], header, index, workers))
     return levels

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dncodec.coding import polish, restoration
-from dncodec.coding.levels import Payload, Walk, synthesise_region
+from dncodec.coding.levels import Payload, Walk, planes_of, synthesise_region
 from dncodec.coding.range_coder import Stream
 from dncodec.coding.residual_tile import ResidualTile
 from dncodec.container.header import Header
@@ -50,12 +50,11 @@ def fit_polish(walk: Walk, samples: Array, size: int) -> tuple[int, ...]:
         return ()
 
     def moments(region: Region) -> Array:
-        original = colour.to_opponent(header.from_range(samples[region.slices]), header.span, header.axes)
-        return polish.moments(*_restore(walk, restorer, region), original)
+        return polish.moments(*_restore(walk, restorer, region), planes_of(samples[region.slices], header))
 
     regions = tiles(header, 0, _PROBE)
-    # Multiples of the golden ratio fall evenly, and into no columns.
     count = max(_PROBES, len(regions) // _PROBE_SHARE)
+    # Multiples of the golden ratio fall evenly, and into no columns.
     picked = sorted({int(index * 0.618034 % 1 * len(regions)) for index in range(count)})
     return polish.fit(np.sum(walk.workers.map(moments, [regions[index] for index in picked]), axis=0), size)
 

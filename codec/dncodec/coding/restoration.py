@@ -53,13 +53,14 @@ def restore(padded: Array, restoration: Restoration, log_step: int, tables: Arra
     edge = margin(reach)
     planes, (scaled, inputs) = padded[:, edge:-edge, edge:-edge].copy(), features(padded, log_step, tables)
     busy = _busy_blocks(inputs, reach)
+    active = busy.repeat(BLOCK, 1).repeat(BLOCK, 0)
     if busy.any():
         rows, cols = (np.flatnonzero(busy.any(axis)) * (BLOCK // 2) for axis in (1, 0))
         extent = BLOCK // 2 + 2 * reach
         window = np.ascontiguousarray(inputs[rows[0] : rows[-1] + extent, cols[0] : cols[-1] + extent])
         heads, corner = runtime.run(restoration.network, window)[1], (2 * rows[0], 2 * cols[0])
-        _correct(heads, corner, scaled, restoration.taps + edge, busy, log_unit(log_step), tables, planes)
-    return planes, busy.repeat(BLOCK, 1).repeat(BLOCK, 0)
+        _correct(heads, corner, scaled, restoration.taps + edge, active, log_unit(log_step), tables, planes)
+    return planes, active
 
 
 @kernel
@@ -114,7 +115,7 @@ def _correct(
     corner: tuple[int, int],
     scaled: Array,
     taps: Array,
-    busy: Array,
+    active: Array,
     log_unit: int,
     tables: Array,
     planes: Array,
@@ -133,11 +134,8 @@ def _correct(
             for x in range(cols):
                 outputs[output, x] = clamp32(outputs[output, x], -_MAX_OUTPUT, _MAX_OUTPUT)
         for plane in range(len(planes)):
-            here, line, blocks = (
-                scaled[plane, y + edge, left + edge :],
-                planes[plane, y, left:],
-                busy[y // BLOCK],
-            )
+            here = scaled[plane, y + edge, left + edge :]
+            line, counts = planes[plane, y, left:], active[y, left:]
             sums[:] = 0
             for tap in range(len(taps)):
                 there = scaled[plane, y + taps[tap, 0], left + taps[tap, 1] :]
@@ -146,5 +144,5 @@ def _correct(
                     sums[x] += gates[x] * clamp32(there[x] - here[x], -MAX_DIFFERENCE, MAX_DIFFERENCE)
             for x in range(cols):
                 change = (outputs[plane, x] + (sums[x] >> GATE_BITS)) * unit + (1 << HEAD_BITS + 7)
-                if blocks[np.uint64(left + x) // np.uint64(BLOCK)] > plane:
+                if counts[x] > plane:
                     line[x] = clamp(line[x] + (change >> HEAD_BITS + 8), -LIMIT, LIMIT)

@@ -10,9 +10,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from dncodec.coding import levels
-from dncodec.coding.tile import (
-    Observer,
-)
+from dncodec.coding.tile import Observer
 from dncodec.coding.workers import Workers
 from dncodec.container.header import Header
 from dncodec.models.model import Model

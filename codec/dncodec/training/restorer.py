@@ -13,7 +13,6 @@ from dncodec.models.model import Model, Restoration
 from dncodec.training.data import Crops
 from dncodec.training.networks import Perceptron, Width
 from dncodec.training.part import Cells, Part, draw, encode
-from dncodec.transform import colour
 from dncodec.transform.fixed import OCTAVE, Array
 
 
@@ -45,9 +44,7 @@ class RestorationPart(Part):
         padded = levels.synthesise_region(encode(model, crop, header)[0], whole, 2 * side, edge)
         decoded = padded[:, edge:-edge, edge:-edge]
         errors = np.zeros((3, *decoded.shape[1:]), np.float32)
-        errors[: header.planes, *whole.slices] = (
-            colour.to_opponent(crop, header.span, header.axes) - decoded[:, *whole.slices]
-        )
+        errors[: header.planes, *whole.slices] = levels.planes_of(crop, header) - decoded[:, *whole.slices]
         errors /= 2 ** (restoration.log_unit(header.log_step) / OCTAVE)
         scaled, inputs = restoration.features(padded, header.log_step, model.tables)
         # Whole windows only, unless the crop is smaller than one.

@@ -1,7 +1,7 @@
 """What `dncodec train --size` builds: the shapes of the shipped models."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dncodec.training import schedules
 from dncodec.training.networks import Width
@@ -28,37 +28,36 @@ def _residual(taps: int, width: Width) -> Callable[[], Part]:
     return lambda: ResidualPart(schedules.residual_schedule(taps), width, Histograms(21, False))
 
 
+def _restoration(taps: int, width: Width) -> Callable[[], Part]:
+    return lambda: RestorationPart(schedules.restoration_taps(taps), width)
+
+
+_DEFAULT = Size(
+    (0o235, 0o126, 12),
+    0.04,
+    {
+        "prior": _prior(3, 24, True, Width(112, 128)),
+        "restoration": _restoration(12, Width(24, 48, 4)),
+        "residual": _residual(8, Width(64, 80)),
+    },
+)
 SIZES = {
     "fast": Size(
         (0o103, 0o024, 15),
         0.12,
         {"prior": _prior(2, 4, False, Width(48, 64)), "residual": _residual(6, Width(32, 32))},
     ),
-    "default": Size(
-        (0o235, 0o126, 12),
-        0.04,
-        {
-            "prior": _prior(3, 24, True, Width(112, 128)),
-            "restoration": lambda: RestorationPart(schedules.restoration_taps(12), Width(24, 48, 4)),
-            "residual": _residual(8, Width(64, 80)),
-        },
-    ),
-    "screen": Size(
-        (0o235, 0o126, 12),
-        0.88,
-        {
-            "prior": _prior(3, 24, True, Width(112, 128)),
-            "restoration": lambda: RestorationPart(schedules.restoration_taps(20), Width(24, 48, 5)),
-            "residual": _residual(8, Width(64, 80)),
-        },
+    "default": _DEFAULT,
+    "screen": replace(
+        _DEFAULT, drawn=0.88, parts=_DEFAULT.parts | {"restoration": _restoration(20, Width(24, 48, 5))}
     ),
     "best": Size(
         (0o5161, 0o1716, 10),
         0.03,
-        {
+        _DEFAULT.parts
+        | {
             "prior": _prior(6, 36, True, Width(128, 192, 2)),
-            "restoration": lambda: RestorationPart(schedules.restoration_taps(28), Width(48, 96, 7)),
-            "residual": _residual(8, Width(64, 80)),
+            "restoration": _restoration(28, Width(48, 96, 7)),
         },
     ),
 }
